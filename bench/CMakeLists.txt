@@ -1,0 +1,2 @@
+add_executable(bench_upstream upstream.cpp)
+target_link_libraries(bench_upstream PRIVATE Threads::Threads)

@@ -1,0 +1,121 @@
+"""Starts the servers of a benchmark on loopback, loads them with wrk, and reads their CPU time."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "release"
+CONNECTIONS = 8
+
+# The floor: no log, no buffering on disk, and connections to the upstream kept open.
+NGINX_CONF = """
+daemon off; worker_processes auto; pid nginx.pid; error_log stderr;
+events {{}}
+http {{
+  access_log off; keepalive_requests 100000000; client_max_body_size 64m; client_body_buffer_size 1m;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  upstream model {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}
+  server {{
+    listen 127.0.0.1:{port} reuseport;
+    location / {{
+      proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection "";
+      proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;
+    }}
+  }}
+}}
+"""
+
+_first_numbers = itertools.count(0, 10**8)
+
+
+@dataclass
+class Server:
+    pid: int
+    port: int
+
+    def cpu_seconds(self) -> float:
+        """Of all threads, and of its children, which are nginx's workers."""
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        tasks = [task for pid in [self.pid, *children] for task in Path(f"/proc/{pid}/task").iterdir()]
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    def resident_megabytes(self) -> float:
+        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        return pages * 4096 / 1e6
+
+    def health(self) -> dict[str, int]:
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/_tooltrace/health") as answer:
+            return dict(json.load(answer))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def _running(command: Sequence[str | Path], port: int, log: Path) -> Iterator[Server]:
+    with log.open("wb") as errors, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
+        try:
+            assert process.stdout is not None
+            port = port or int(process.stdout.readline())
+            while True:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                if process.poll() is not None:
+                    raise SystemExit(f"{command[0]} did not start:\n{log.read_text()}")
+                time.sleep(0.02)
+            yield Server(process.pid, port)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def upstream(folder: Path, answer: bytes) -> Iterator[Server]:
+    (folder / "answer").write_bytes(answer)
+    with _running([BUILD / "bench_upstream", folder / "answer"], 0, folder / "upstream.log") as server:
+        yield server
+
+
+@contextmanager
+def nginx(folder: Path, behind: Server) -> Iterator[Server]:
+    port = free_port()
+    (folder / "nginx.conf").write_text(NGINX_CONF.format(upstream=behind.port, port=port))
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    with _running([program, "-e", "stderr", "-p", folder, "-c", "nginx.conf"], port, folder / "nginx.log") as server:
+        yield server
+
+
+@contextmanager
+def gateway(store: Path, upstream_port: int, flags: Sequence[str] = ()) -> Iterator[Server]:
+    port = free_port()
+    command: list[str | Path] = [BUILD / "tooltrace", "serve", "--upstream", f"http://127.0.0.1:{upstream_port}"]
+    command += ["--listen", f"127.0.0.1:{port}", "--store", store, *flags]
+    with _running(command, port, store.with_suffix(".log")) as server:
+        yield server
+
+
+def load(server: Server, request: Path, seconds: int, route: str = "/v1/chat/completions") -> tuple[float, int]:
+    """Gives the server's CPU time per request in microseconds, and the number of requests."""
+    before = server.cpu_seconds()
+    command: list[str | Path] = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", ROOT / "bench" / "request.lua"]
+    command += [f"http://127.0.0.1:{server.port}{route}", "--", request, str(next(_first_numbers))]
+    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    spent = server.cpu_seconds() - before
+    result = re.search(r"RESULT (\d+) 0$", output, re.MULTILINE)
+    if result is None or result[1] == "0":
+        raise SystemExit(f"requests failed:\n{output}")
+    return spent * 1e6 / int(result[1]), int(result[1])

@@ -1,0 +1,43 @@
+// Commands as plain data, so that only one file has to compile the command-line library.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace tooltrace::cli {
+
+inline constexpr int kUsageError = 2;
+
+struct Option {
+  /// `--name` for a flag, which can also come from `TOOLTRACE_NAME` or the configuration file. Otherwise a positional.
+  std::string name;
+  std::variant<bool*, std::int64_t*, std::string*, std::vector<std::string>*> target;
+  /// What stands for the value in the help.
+  std::string placeholder;
+  std::string help;
+  /// It says what to do this once, so it is never taken from the environment or the file.
+  bool command_line_only = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;
+  /// Gives the exit status, or throws `Error`. It owns what the options point to.
+  std::function<int()> run;
+  std::vector<Command> subcommands;
+};
+
+Command serve_command();
+Command diagnose_command();
+Command explain_command();
+Command traces_command();
+
+int main(int argc, const char* const* argv);
+
+}  // namespace tooltrace::cli

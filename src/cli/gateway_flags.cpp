@@ -1,0 +1,68 @@
+#include "cli/gateway_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/io.hpp"
+#include "support/environment.hpp"
+
+namespace tooltrace::cli {
+namespace {
+
+constexpr std::int64_t kMostThreads = 1024;
+constexpr std::int64_t kLongestIdleSeconds = 86'400;
+
+std::string read_key(const std::string& variable) {
+  std::string key(trim(environment_variable(variable)));
+  if (key.empty()) {
+    // Someone may have given the key itself, so only what looks like a variable's name is repeated.
+    const bool is_name =
+        std::ranges::all_of(variable, [](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_'; });
+    throw Error(fmt::format("--api-key-env takes the name of a variable that holds the key, and {} is not set",
+                            is_name ? variable : "that one"));
+  }
+  if (std::ranges::any_of(key, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+    throw Error(fmt::format("the key in {} has white space or a character that cannot be part of a key", variable));
+  }
+  return key;
+}
+
+}  // namespace
+
+std::vector<Option> GatewayFlags::options() {
+  return {
+      {"--upstream", &options_.upstream, "URL", "The server's base URL, with or without /v1"},
+      {"--listen", &options_.server.listen, "HOST:PORT",
+       fmt::format("Where to listen (default: {})", options_.server.listen)},
+      store_.option(),
+      {"--api-key-env", &api_key_variable_, "NAME", "Send the key in this variable in place of the client's"},
+      {"--server", &options_.server_name, "NAME",
+       "What the upstream is: deepseek, vllm, sglang, llama.cpp, ollama or openrouter"},
+      {"--ca-file", &options_.ca_file, "FILE", "Trust the certificates in this PEM file"},
+      {"--allow-host", &options_.allowed_hosts, "NAME", "Accept this name in the Host header (repeatable)"},
+      {"--allow-origin", &options_.allowed_origins, "ORIGIN",
+       "Accept requests from web pages at this origin (repeatable)"},
+      {"--idle-timeout", &idle_seconds_, "SECONDS",
+       fmt::format("How long either side may be silent (default: {})", idle_seconds_)},
+      {"--threads", &threads_, "N", "Threads that relay (default: one for each core)"},
+  };
+}
+
+gateway::Options GatewayFlags::resolve() const {
+  if (options_.upstream.empty()) throw Error("--upstream is required, such as --upstream http://127.0.0.1:8000");
+  if (threads_ < 0 || threads_ > kMostThreads) throw Error("--threads must be from 1 to 1024");
+  if (idle_seconds_ < 1 || idle_seconds_ > kLongestIdleSeconds)
+    throw Error("--idle-timeout must be from 1 to 86400 seconds");
+  if (!options_.ca_file.empty() && !contains(read_text_file(options_.ca_file), "CERTIFICATE-----")) {
+    throw Error(fmt::format("{}: it holds no PEM certificate", options_.ca_file));
+  }
+  gateway::Options options = options_;
+  options.store = store_.path();
+  options.server.threads = static_cast<std::size_t>(threads_);
+  options.server.idle_timeout = std::chrono::seconds(idle_seconds_);
+  if (!api_key_variable_.empty()) options.api_key = read_key(api_key_variable_);
+  return options;
+}
+
+}  // namespace tooltrace::cli

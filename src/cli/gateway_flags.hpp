@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+#include "cli/store_flag.hpp"
+#include "gateway/options.hpp"
+
+namespace tooltrace::cli {
+
+/// The flags of every command that starts a gateway.
+class GatewayFlags {
+ public:
+  explicit GatewayFlags(std::string default_listen) { options_.server.listen = std::move(default_listen); }
+
+  std::vector<Option> options();
+  /// Checks the values, and reads the key. Throws `Error`.
+  [[nodiscard]] gateway::Options resolve() const;
+
+ private:
+  gateway::Options options_;
+  StoreFlag store_;
+  std::string api_key_variable_;
+  std::int64_t threads_ = 0;
+  std::int64_t idle_seconds_ = options_.server.idle_timeout.count();
+};
+
+}  // namespace tooltrace::cli

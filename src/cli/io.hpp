@@ -1,0 +1,27 @@
+// The standard streams and the user's files.
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+#include "trace/line.hpp"
+
+namespace tooltrace::cli {
+
+/// These two throw `Error` if standard output cannot be written.
+void write_output(std::string_view text);
+void flush_output();
+
+void write_error(std::string_view text);
+/// One line on standard error, after the program's name.
+void tell(std::string_view message);
+
+/// `-` is standard input. Throws `Error` with the cause if the file cannot be opened.
+void with_input(const std::string& path, const std::function<void(std::istream&, std::string_view name)>& read);
+/// Without any byte order mark.
+std::string read_text_file(const std::string& path);
+void read_trace_file(const std::string& path, const std::function<void(trace::Line)>& on_line);
+
+}  // namespace tooltrace::cli

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <set>
+#include <sstream>
+
+#include "cli/command.hpp"
+#include "cli/io.hpp"
+#include "cli/process.hpp"
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::cli {
+namespace {
+
+std::string variable_for(const Option& option) {
+  std::string name = "TOOLTRACE_" + option.name.substr(2);
+  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const std::vector<Command>& commands)
+      : app_("Finds where a DeepSeek V4 tool call was lost: request, runtime, model, parser, harness or history.",
+             "tooltrace") {
+    app_.set_version_flag("--version", "tooltrace " TOOLTRACE_VERSION);
+    app_.footer("A flag can also come from TOOLTRACE_NAME, or from the TOML file of --config.");
+    app_.require_subcommand(0, 1);
+    for (const Command& command : commands) add(app_, command);
+  }
+
+  int run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+      const CLI::App* chosen = &app_;
+      while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+      const auto found = commands_.find(chosen);
+      if (found == commands_.end()) {
+        write_error(app_.help());
+        return kUsageError;
+      }
+      fill_in(*found->second.first, *found->second.second);
+      return found->second.second->run();
+    } catch (const CLI::ParseError& failure) {
+      if (failure.get_exit_code() == 0) return app_.exit(failure);
+      throw Error(fmt::format("{}. See --help", failure.what()));
+    }
+  }
+
+ private:
+  void add(CLI::App& parent, const Command& command) {
+    CLI::App& app = *parent.add_subcommand(command.name, command.summary);
+    app.footer(command.example.empty() ? "" : "Example:\n  " + command.example);
+    for (const Command& subcommand : command.subcommands) add(app, subcommand);
+    for (const Option& option : command.options) add(app, option);
+    if (!command.run) return;
+    app.add_option("--config", config_, "A TOML file of flags, such as upstream = \"http://127.0.0.1:8000\"")
+        ->type_name("FILE");
+    commands_.emplace(&app, std::pair(&app, &command));
+  }
+
+  void add(CLI::App& app, const Option& option) {
+    const bool is_flag = option.name.starts_with("--");
+    if (is_flag && !option.command_line_only) settings_.insert(option.name.substr(2));
+    if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+      app.add_flag(option.name, **flag, option.help);
+      return;
+    }
+    CLI::Option* const added =
+        std::visit([&](auto* target) { return app.add_option(option.name, *target, option.help); }, option.target);
+    added->type_name(option.placeholder);
+    if (is_flag && std::holds_alternative<std::vector<std::string>*>(option.target))
+      added->allow_extra_args(false)->delimiter(',');
+  }
+
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> read_config() const {
+    const std::string path = config_.empty() ? environment_variable("TOOLTRACE_CONFIG") : config_;
+    std::map<std::string, std::vector<std::string>> values;
+    if (path.empty()) return values;
+    std::istringstream text(read_text_file(path));
+    for (CLI::ConfigItem& item : CLI::ConfigTOML().from_config(text)) {
+      std::ranges::replace(item.name, '_', '-');
+      if (!item.parents.empty())
+        throw Error(fmt::format("{}: settings stand at the top of the file, not under [{}]", path, item.parents[0]));
+      if (!settings_.contains(item.name))
+        throw Error(fmt::format("{}: no command has a setting \"{}\"", path, abridge(item.name, 40)));
+      values[item.name] = std::move(item.inputs);
+    }
+    return values;
+  }
+
+  /// The command line comes first, then the environment, then the file.
+  void fill_in(CLI::App& app, const Command& command) const {
+    std::map<std::string, std::vector<std::string>> config = read_config();
+    for (const Option& option : command.options) {
+      CLI::Option* const parsed = app.get_option(option.name);
+      if (!option.name.starts_with("--") || option.command_line_only || parsed->count() > 0) continue;
+      const std::string variable = environment_variable(variable_for(option));
+      const std::vector<std::string> values = variable.empty() ? config[option.name.substr(2)] : std::vector{variable};
+      if (values.empty()) continue;
+      parsed->add_result(values)->run_callback();
+    }
+  }
+
+  CLI::App app_;
+  std::string config_;
+  std::set<std::string> settings_;
+  std::map<const CLI::App*, std::pair<CLI::App*, const Command*>> commands_;
+};
+
+}  // namespace
+
+int main(int argc, const char* const* argv) {
+  try {
+    keep_freed_memory();
+    const std::vector<Command> commands = {serve_command(), diagnose_command(), explain_command(), traces_command()};
+    const int status = CommandLine(commands).run(argc, argv);
+    flush_output();
+    return status;
+  } catch (const std::exception& failure) {
+    tell(failure.what());
+    return kUsageError;
+  }
+}
+
+}  // namespace tooltrace::cli

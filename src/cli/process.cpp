@@ -1,0 +1,47 @@
+#include "cli/process.hpp"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include <tuple>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace tooltrace::cli {
+
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int kMebibyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 4 * kMebibyte);   // NOLINT(concurrency-mt-unsafe): no thread has started.
+  mallopt(M_TRIM_THRESHOLD, 16 * kMebibyte);  // NOLINT(concurrency-mt-unsafe)
+#endif
+}
+
+void prepare_to_serve() {
+  rlimit descriptors{};
+  if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+}
+
+StopSignals::StopSignals() {
+  sigemptyset(&signals_);
+  sigaddset(&signals_, SIGINT);
+  sigaddset(&signals_, SIGTERM);
+  struct sigaction hang_up{};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals_, SIGHUP);  // nohup must keep its meaning.
+  pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+void StopSignals::wait() {
+  int signal = 0;
+  sigwait(&signals_, &signal);
+}
+
+}  // namespace tooltrace::cli

@@ -1,0 +1,24 @@
+// Settings of the whole process.
+#pragma once
+
+#include <csignal>
+
+namespace tooltrace::cli {
+
+/// Large bodies come and go all the time. Handing each back to the system costs more than relaying it.
+void keep_freed_memory();
+
+/// For a server: takes as many descriptors as allowed, and survives a closed pipe or a full disk.
+void prepare_to_serve();
+
+/// Make it before any thread starts, so that SIGINT, SIGTERM and SIGHUP reach only `wait`.
+class StopSignals {
+ public:
+  StopSignals();
+  void wait();
+
+ private:
+  sigset_t signals_{};
+};
+
+}  // namespace tooltrace::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "cli/command.hpp"
+#include "store/reader.hpp"
+
+namespace tooltrace::cli {
+
+class StoreFlag {
+ public:
+  Option option() {
+    return {"--store", &path_, "PATH", "The SQLite file (default: tooltrace/traces.db under the XDG state folder)"};
+  }
+  [[nodiscard]] std::filesystem::path path() const {
+    return path_.empty() ? store::default_path() : std::filesystem::path(path_);
+  }
+  [[nodiscard]] store::Store open() const { return {path(), store::Store::IfMissing::fail}; }
+
+ private:
+  std::string path_;
+};
+
+std::optional<store::EntryId> parse_id(std::string_view text);
+
+/// `text` is an id, or empty for the latest conversation. Throws `Error`.
+store::EntryId choose_conversation(store::Reader& reader, const std::string& text);
+
+}  // namespace tooltrace::cli

@@ -1,0 +1,100 @@
+// One turn of a conversation, whatever protocol carried it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/hash.hpp"
+
+namespace tooltrace {
+
+enum class Role : std::uint8_t { system, user, assistant, tool, other };
+
+/// Servers treat an absent field, a null one and an empty one differently: the commonest 400 turns on that.
+enum class Presence : std::uint8_t { absent, null, present };
+
+enum class ReasoningField : std::uint8_t { reasoning_content, reasoning, reasoning_details, thinking_block, item };
+
+/// The field's name as a user would search for it.
+std::string_view name_of(ReasoningField field);
+
+struct Reasoning {
+  Presence presence = Presence::absent;
+  ReasoningField field = ReasoningField::reasoning_content;
+  /// Both `reasoning` and `reasoning_content` are strings.
+  bool under_both_names = false;
+  std::string text;
+  /// What must go back with the text: a thinking block's signature, or a reasoning item's id.
+  std::string seal;
+  /// OpenRouter's `reasoning_details`, as JSON.
+  std::string details;
+
+  [[nodiscard]] bool is_present() const { return presence == Presence::present; }
+};
+
+struct Call {
+  std::string id;
+  std::string name;
+  std::string name_space;
+  /// JSON as it was written, or any text for a custom tool.
+  std::string arguments;
+  bool custom = false;
+
+  /// The arguments, where none at all stands for an empty object.
+  [[nodiscard]] std::string_view json() const { return arguments.empty() ? std::string_view("{}") : arguments; }
+};
+
+struct ToolResult {
+  std::string call_id;
+  std::string text;
+  bool is_error = false;
+};
+
+class Toolset;
+
+/// What recognises a message however a client re-serialises it. Reasoning is left out, since clients drop it.
+struct Fingerprint {
+  /// Text, calls and results, without ids.
+  Hash content = 0;
+  /// Zero if there is no call or result.
+  Hash ids = 0;
+  /// Each result and each block of text, ids included. Clients regroup these, so histories are chained from them.
+  std::vector<Hash> parts;
+};
+
+struct Message {
+  Role role = Role::other;
+  Presence content = Presence::absent;
+  /// Its blocks of text, joined.
+  std::string text;
+  /// Where each block but the last ends in `text`.
+  std::vector<std::size_t> block_ends;
+  /// Stands for images and whatever else is not text.
+  Hash attachments = 0;
+  Reasoning reasoning;
+  std::vector<Call> calls;
+  std::vector<ToolResult> results;
+  /// Tools that are declared in the middle of a conversation.
+  std::shared_ptr<const Toolset> tools;
+  Fingerprint fingerprint;
+
+  void add_block(std::string_view block);
+  /// Adds a later piece of the same turn.
+  void merge(const Message& later);
+  /// Computes `fingerprint`. Call it when the message is complete.
+  void take_fingerprint();
+  [[nodiscard]] std::size_t heap_bytes() const;
+};
+
+using MessagePtr = std::shared_ptr<const Message>;
+
+/// The same for calls of one tool with arguments that mean the same.
+Hash meaning_of(const Call& call);
+
+/// Whether a server made `id` up at random, as against `call_0` or `functions.read:3`, which any conversation can have.
+bool is_distinctive_id(std::string_view id);
+
+}  // namespace tooltrace

@@ -1,0 +1,19 @@
+// Checks a call's arguments against its tool's JSON Schema. It errs towards acceptance: an unknown keyword, a reference
+// that does not resolve, a pattern that RE2 refuses and a schema too costly to finish are unchecked, never violations.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "json/value.hpp"
+
+namespace tooltrace {
+
+/// The first way in which `value` breaks `schema`, such as "limit: a string, but the schema asks for integer".
+/// A required property that may be null may also be left out: strict mode spells optional ones that way.
+std::optional<std::string> schema_violation(json::Value schema, json::Value value);
+
+/// Whether the object that `schema` describes may have `value` as its property `key`.
+bool property_accepts(json::Value schema, std::string_view key, json::Value value);
+
+}  // namespace tooltrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "json/value.hpp"
+
+namespace tooltrace {
+
+struct Tool {
+  std::string name;
+  std::string name_space;
+  /// Absent if the tool declares none.
+  json::Value schema;
+  /// It takes free text, not JSON.
+  bool custom = false;
+  /// The server may keep it out of the prompt: it is deferred, or the server runs it itself.
+  bool may_be_hidden = false;
+};
+
+/// The tools of a request, in the shapes of all three protocols.
+class Toolset {
+ public:
+  /// `list` is the JSON of a `tools` array.
+  explicit Toolset(std::string list);
+  Toolset(const Toolset&) = delete;
+  Toolset& operator=(const Toolset&) = delete;
+  ~Toolset() = default;
+
+  static const std::shared_ptr<const Toolset>& none();
+  static std::shared_ptr<const Toolset> join(const Toolset& first, const Toolset& second);
+
+  /// `name` may be written `namespace::name`.
+  [[nodiscard]] const Tool* find(std::string_view name, std::string_view name_space = {}) const;
+  [[nodiscard]] const std::vector<Tool>& all() const { return tools_; }
+  [[nodiscard]] bool empty() const { return tools_.empty(); }
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+ private:
+  void add(json::Value declaration, const std::string& name_space);
+
+  std::string text_;
+  json::Document document_;
+  std::vector<Tool> tools_;
+};
+
+}  // namespace tooltrace

@@ -1,0 +1,248 @@
+#include "diagnosis/diagnoser.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "diagnosis/harness.hpp"
+#include "diagnosis/history.hpp"
+#include "diagnosis/refusal.hpp"
+#include "diagnosis/runtime.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::diagnosis {
+namespace {
+
+using trace::ClientEvent;
+using trace::Note;
+
+constexpr std::size_t kReaderBudget = std::size_t{48} << 20U;
+constexpr std::size_t kTurnsSearchedForEvent = 2048;
+constexpr std::size_t kMostWaitingEvents = 1024;
+
+std::size_t weight_of(const Turn& turn) { return 2 * turn.answer.message.heap_bytes(); }
+
+bool awaits_events(const Track& track) { return track.events.empty() || track.count(ClientEvent::Kind::result) == 0; }
+
+std::string last_error_line(std::string_view log) {
+  const std::vector<std::string_view> lines = split(log, '\n');
+  const auto found = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+    const std::string text = lower(line);
+    return contains(text, "error") || contains(text, "fail") || contains(text, "exception");
+  });
+  return found == lines.rend() ? std::string() : std::string(*found);
+}
+
+}  // namespace
+
+Diagnoser::Diagnoser(Options options) : options_(std::move(options)), reader_(kReaderBudget, 0) {}
+
+void Diagnoser::add(const trace::Line& line) {
+  const auto* exchange = std::get_if<trace::Exchange>(&line);
+  if (exchange == nullptr) {
+    add(std::get<Note>(line));
+    return;
+  }
+  ++exchanges_;
+  std::optional<trace::Reading> reading =
+      trace::read_bodies(*exchange, reader_.cut(exchange->protocol(), exchange->request), reader_);
+  if (reading) add(exchanges_, *exchange, std::move(*reading));
+}
+
+trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange& exchange, trace::Reading reading) {
+  const Request& request = reading.request;
+  trace::Link link = linker_.find(exchange, request);
+  if (!link.conversation && link.has_replay() && options_.find_conversation) {
+    link.conversation = options_.find_conversation(exchange, request.history[link.replay_begin]);
+  }
+  Turn added{.exchange = number,
+             .conversation = link.conversation.value_or(number),
+             .retries = link.retries,
+             .tools = request.tools,
+             .parameters = request.parameters,
+             .reasonings_sent = count_reasonings(request, request.history.size()),
+             .times_made_before = times_made(request, reading.answer.message),
+             .accepted = exchange.was_accepted(),
+             .ignored_stream_flag = request.stream && !reading.answer.streamed,
+             .watched = link.parent && turn(*link.parent).watched};
+  added.tracks.resize(reading.answer.message.calls.size());
+  const Scene scene{exchange, request, reading.answer, environment_};
+  check_request(added, scene, link);
+  check_answer(added, scene);
+  linker_.add(exchange, request, reading.answer, link, added.conversation);
+  added.answer = std::move(reading.answer);
+  const trace::ConversationId conversation = added.conversation;
+  remember(std::move(added));
+  return conversation;
+}
+
+void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link& link) {
+  const std::vector<HistoryEntry>& history = scene.request.history;
+  Turn* const parent = link.parent ? &turn(*link.parent) : nullptr;
+  Past past{link, parent, link.has_replay() ? history[link.replay_begin].message.get() : nullptr, nullptr};
+  Message joined{.role = Role::assistant};
+  if (link.replay_end - link.replay_begin > 1) {
+    for (std::size_t at = link.replay_begin; at < link.replay_end; ++at) {
+      if (history[at]->role == Role::assistant) joined.merge(*history[at]);
+    }
+    joined.take_fingerprint();
+    past.replay = &joined;
+  }
+  std::optional<Request> unserialised;
+  if (const auto& messages = scene.exchange.messages_before_serialization) {
+    past.unserialised = &unserialised.emplace(trace::read_unserialised(scene.request.protocol, *messages, reader_));
+  }
+  // A side request can pass a turn over before the loop's own request carries it.
+  const bool is_first_sequel =
+      parent != nullptr && (!parent->sequel || (!parent->sequel->replays_turn && link.has_replay()));
+  if (is_first_sequel) update_calls(*parent, [&] { record_sequel(*parent, scene, past, added.exchange); });
+  if (!scene.was_refused()) {
+    if (scene.exchange.status) added.findings = check_history(scene, past);
+    if (parent != nullptr && parent->sequel && link.has_replay()) parent->sequel->accepted |= added.accepted;
+  } else if (std::optional<Finding> refusal = explain_refusal(scene, past)) {
+    added.findings.push_back(std::move(*refusal));
+  }
+}
+
+void Diagnoser::check_answer(Turn& added, const Scene& scene) {
+  const int status = scene.exchange.status.value_or(0);
+  added.may_be_transient =
+      !scene.answer.has_output() && (status < 300 || status == 408 || status == 429 || status >= 500);
+  if (scene.was_refused()) return;
+  if (std::optional<Finding> lost = check_prompt(scene)) added.findings.push_back(std::move(*lost));
+  if (std::optional<Finding> cut = check_delivery(scene)) added.findings.push_back(std::move(*cut));
+  if (!scene.answer.is_complete()) return;
+  added.may_be_transient = false;
+  CompletionReport report = check_completion(scene);
+  std::ranges::move(report.findings, std::back_inserter(added.findings));
+  added.wrote_sound_invoke = report.wrote_sound_invoke;
+  for (std::size_t index = 0; index < added.tracks.size(); ++index) added.tracks[index].fitness = report.fitness[index];
+  if (options_.expect_call &&
+      (!missing_call_ || (missing_call_->second.code == Code::tools_not_sent && !added.tools->empty()))) {
+    missing_call_.emplace(first_index_ + turns_.size(), expected_call_missing(scene));
+  }
+}
+
+void Diagnoser::remember(Turn added) {
+  Turn& kept = turns_.emplace_back(std::move(added));
+  bytes_ += weight_of(kept);
+  for (Finding& finding : kept.findings) {
+    finding.exchange = kept.exchange;
+    finding.conversation = kept.conversation;
+    if (options_.on_finding) options_.on_finding(finding);
+  }
+  std::erase_if(waiting_, [&](const WaitingEvent& waiting) { return attach(waiting.event, kept); });
+  if (options_.on_finding) std::ranges::for_each(follow_calls(kept), options_.on_finding);
+  while (turns_.size() > 1 && (turns_.size() > options_.most_turns || bytes_ > options_.most_bytes)) {
+    bytes_ -= weight_of(turns_.front());
+    turns_.pop_front();
+    linker_.forget_oldest();
+    ++first_index_;
+  }
+}
+
+void Diagnoser::update_calls(Turn& holder, const std::function<void()>& change) {
+  const Findings before = options_.on_finding ? follow_calls(holder) : Findings();
+  change();
+  if (!options_.on_finding) return;
+  for (const Finding& finding : follow_calls(holder)) {
+    if (std::ranges::find(before, finding.summary, &Finding::summary) == before.end()) options_.on_finding(finding);
+  }
+}
+
+bool Diagnoser::attach(const ClientEvent& event, Turn& holder) {
+  const std::vector<Call>& calls = holder.answer.message.calls;
+  Track* chosen = nullptr;
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    const bool named_by_id = event.call_id ? *event.call_id == calls[index].id : event.name == calls[index].name;
+    // Where two calls share an id, each gets one event of a kind.
+    if (named_by_id && (chosen == nullptr || chosen->count(event.kind) > 0)) chosen = &holder.tracks[index];
+  }
+  if (chosen == nullptr) return false;
+  chosen->events.push_back(event);
+  holder.watched = true;
+  return true;
+}
+
+std::optional<trace::ConversationId> Diagnoser::add_event(ClientEvent event) {
+  const bool follows_waiting = std::ranges::any_of(
+      waiting_, [&](const WaitingEvent& waiting) { return waiting.event.call_id == event.call_id; });
+  const auto oldest = turns_.rbegin() + static_cast<std::ptrdiff_t>(std::min(turns_.size(), kTurnsSearchedForEvent));
+  for (auto holder = turns_.rbegin(); holder != oldest && !follows_waiting; ++holder) {
+    const std::vector<Call>& calls = holder->answer.message.calls;
+    const auto is_named = [&](const Call& call) {
+      return event.call_id ? *event.call_id == call.id : event.name == call.name;
+    };
+    if (std::ranges::none_of(calls, is_named)) continue;
+    // A call that starts again after its result may be the next turn's, under the same id.
+    if (event.kind == ClientEvent::Kind::received && std::ranges::none_of(holder->tracks, awaits_events)) break;
+    update_calls(*holder, [&] { attach(event, *holder); });
+    return holder->conversation;
+  }
+  if (waiting_.size() == kMostWaitingEvents) waiting_.pop_front();
+  waiting_.push_back({std::move(event), first_index_ + turns_.size()});
+  return std::nullopt;
+}
+
+/// No later answer claimed these, so they are about the answer before them, and the agent has changed the id.
+void Diagnoser::place_waiting_events() {
+  std::vector<std::tuple<std::optional<std::string>, trace::TurnIndex, Track*>> placed;
+  for (const auto& [event, position] : std::exchange(waiting_, {})) {
+    trace::TurnIndex index = position;
+    while (index > first_index_ && turn(index - 1).tracks.empty()) --index;
+    if (index <= first_index_) continue;
+    Turn& holder = turn(index - 1);
+    if (attach(event, holder)) continue;
+    const auto known = std::ranges::find_if(placed, [&, id = event.call_id](const auto& entry) {
+      return std::get<0>(entry) == id && std::get<1>(entry) == index;
+    });
+    const auto silent = std::ranges::find_if(holder.tracks, [](const Track& track) { return track.events.empty(); });
+    if (known == placed.end() && silent == holder.tracks.end()) continue;
+    Track* const track = known != placed.end() ? std::get<2>(*known) : &*silent;
+    if (known == placed.end()) placed.emplace_back(event.call_id, index, track);
+    track->events.push_back(event);
+    holder.watched = true;
+  }
+}
+
+std::optional<trace::ConversationId> Diagnoser::add(const Note& note) {
+  if (note.kind == Note::Kind::client_event) {
+    if (std::optional<ClientEvent> event = ClientEvent::from(note)) return add_event(std::move(*event));
+  } else if (note.kind == Note::Kind::environment) {
+    environment_.update(note);
+  } else if (note.kind == Note::Kind::server_log) {
+    if (std::string line = last_error_line(note.member("text")); !line.empty()) last_server_error_ = std::move(line);
+  } else if (note.kind == Note::Kind::end) {
+    place_waiting_events();
+    for (auto open = turns_.rbegin(); open != turns_.rend() && !open->agent_stopped; ++open) {
+      update_calls(*open, [&] { open->agent_stopped = true; });
+    }
+  }
+  return std::nullopt;
+}
+
+Verdict Diagnoser::finish() {
+  place_waiting_events();
+  std::unordered_set<trace::ConversationId> watched;
+  for (const Turn& each : turns_) {
+    if (each.watched) watched.insert(each.conversation);
+  }
+  for (Turn& each : turns_) each.watched = watched.contains(each.conversation);
+  Verdict verdict = conclude(turns_, first_index_);
+  if (missing_call_ && verdict.calls == 0 && verdict.health == Health::healthy) {
+    Turn& holder = turn(missing_call_->first);
+    Finding& finding = holder.findings.emplace_back(std::move(missing_call_->second));
+    finding.exchange = holder.exchange;
+    finding.conversation = holder.conversation;
+    verdict = conclude(turns_, first_index_);
+    for (Finding& each : verdict.findings) each.recovered = false;
+  }
+  for (Finding& finding : verdict.findings) {
+    if (finding.boundary() == Boundary::runtime && !last_server_error_.empty())
+      finding.show("server log", last_server_error_);
+  }
+  verdict.environment = environment_;
+  return verdict;
+}
+
+}  // namespace tooltrace::diagnosis

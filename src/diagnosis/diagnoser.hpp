@@ -1,0 +1,78 @@
+// Follows each call of a trace through the six boundaries, one line at a time. A file and a live gateway use the same
+// class: the first keeps every turn and asks for the verdict, the second keeps the latest and listens for findings.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnosis/scene.hpp"
+#include "diagnosis/turn.hpp"
+#include "diagnosis/verdict.hpp"
+#include "protocol/request_reader.hpp"
+#include "trace/linker.hpp"
+#include "trace/reading.hpp"
+
+namespace tooltrace::diagnosis {
+
+class Diagnoser {
+ public:
+  struct Options {
+    bool expect_call = false;
+    /// Beyond either, the oldest turns are forgotten.
+    std::size_t most_turns = std::numeric_limits<std::size_t>::max();
+    std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
+    /// Told of each finding once, when it is first known. Later lines may still soften it.
+    std::function<void(const Finding&)> on_finding;
+    /// Asked for the conversation of a turn that is replayed, but was not seen here.
+    std::function<std::optional<trace::ConversationId>(const trace::Exchange&, const HistoryEntry&)> find_conversation;
+  };
+
+  explicit Diagnoser(Options options);
+
+  /// Numbers the exchanges from 1, and reads them.
+  void add(const trace::Line& line);
+  /// For a caller that has read the bodies and has its own numbers. A new conversation takes `number` as its id.
+  trace::ConversationId add(std::int64_t number, const trace::Exchange& exchange, trace::Reading reading);
+  /// Gives the conversation of a client event's call, if it is known.
+  std::optional<trace::ConversationId> add(const trace::Note& note);
+
+  Verdict finish();
+
+ private:
+  Turn& turn(trace::TurnIndex index) { return turns_[index - first_index_]; }
+  void check_request(Turn& added, const Scene& scene, const trace::Link& link);
+  void check_answer(Turn& added, const Scene& scene);
+  void remember(Turn added);
+  bool attach(const trace::ClientEvent& event, Turn& holder);
+  std::optional<trace::ConversationId> add_event(trace::ClientEvent event);
+  void place_waiting_events();
+  void update_calls(Turn& holder, const std::function<void()>& change);
+
+  Options options_;
+  protocol::RequestReader reader_;
+  trace::Linker linker_;
+  trace::Environment environment_;
+  std::deque<Turn> turns_;
+  trace::TurnIndex first_index_ = 0;
+  std::size_t bytes_ = 0;
+  std::int64_t exchanges_ = 0;
+
+  /// An event whose call is not known. An agent can run a call before its answer is over.
+  struct WaitingEvent {
+    trace::ClientEvent event;
+    /// The number of turns before it.
+    trace::TurnIndex position;
+  };
+  std::deque<WaitingEvent> waiting_;
+
+  std::string last_server_error_;
+  std::optional<std::pair<trace::TurnIndex, Finding>> missing_call_;
+};
+
+}  // namespace tooltrace::diagnosis

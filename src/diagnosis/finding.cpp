@@ -1,0 +1,64 @@
+#include "diagnosis/finding.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace tooltrace::diagnosis {
+namespace {
+
+constexpr std::size_t kExcerptBytes = 300;
+constexpr std::size_t kContrastRadius = 60;
+constexpr std::size_t kNameBytes = 60;
+
+constexpr auto kCatalog = std::to_array<CatalogEntry>({
+#define FINDING(name, code, meaning, next) {code, meaning, next},
+#include "diagnosis/catalog.def"
+#undef FINDING
+});
+
+}  // namespace
+
+std::string_view name_of(Boundary boundary) {
+  constexpr std::array<std::string_view, 6> kNames = {"request", "runtime", "model", "parser", "harness", "history"};
+  return kNames.at(static_cast<std::size_t>(boundary));
+}
+
+std::span<const CatalogEntry> catalog() { return kCatalog; }
+
+const CatalogEntry& describe(Code code) { return kCatalog.at(static_cast<std::size_t>(code)); }
+
+Finding& Finding::show(std::string label, std::string_view text) {
+  evidence.push_back({std::move(label), text.empty() ? "(empty)" : abridge(text, kExcerptBytes)});
+  return *this;
+}
+
+Finding& Finding::contrast(std::string first_label, std::string_view first, std::string second_label,
+                           std::string_view second) {
+  const auto parting = static_cast<std::size_t>(std::ranges::mismatch(first, second).in1 - first.begin());
+  const std::size_t centre = std::max(parting, kContrastRadius);
+  return show(std::move(first_label), around(first, centre, kContrastRadius))
+      .show(std::move(second_label), around(second, centre, kContrastRadius));
+}
+
+Finding error(Code code, Boundary boundary, std::string summary) {
+  return {.code = code, .boundaries = {boundary}, .summary = std::move(summary)};
+}
+
+Finding warning(Code code, Boundary boundary, std::string summary) {
+  return {.code = code, .boundaries = {boundary}, .is_error = false, .summary = std::move(summary)};
+}
+
+Finding model_error(Code code, bool completion_seen, std::string summary) {
+  Finding finding = error(code, Boundary::model, std::move(summary));
+  if (!completion_seen) {
+    finding.boundaries.push_back(Boundary::parser);
+    finding.own_next =
+        "Capture the raw completion of this request. It shows whether the model or the parser is at fault.";
+  }
+  return finding;
+}
+
+std::string named(std::string_view name) { return "\"" + abridge(name, kNameBytes) + "\""; }
+
+}  // namespace tooltrace::diagnosis

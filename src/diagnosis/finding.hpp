@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tooltrace::diagnosis {
+
+/// In the order in which a call crosses them.
+enum class Boundary : std::uint8_t { request, runtime, model, parser, harness, history };
+
+inline constexpr std::array kBoundaries = {Boundary::request, Boundary::runtime, Boundary::model,
+                                           Boundary::parser,  Boundary::harness, Boundary::history};
+
+std::string_view name_of(Boundary boundary);
+
+enum class Code : std::uint8_t {
+#define FINDING(name, code, meaning, next) name,
+#include "diagnosis/catalog.def"
+#undef FINDING
+};
+
+struct CatalogEntry {
+  std::string_view code;
+  std::string_view meaning;
+  std::string_view next;
+};
+
+std::span<const CatalogEntry> catalog();
+const CatalogEntry& describe(Code code);
+
+/// One line of evidence. The text is traced, so it may hold anything.
+struct Evidence {
+  std::string label;
+  std::string text;
+};
+
+struct Finding {
+  Code code;
+  /// More than one if the evidence fits several.
+  std::vector<Boundary> boundaries;
+  /// An error is a lost or damaged call, or a failed loop. Anything else is a warning.
+  bool is_error = true;
+  std::string summary;
+  std::vector<Evidence> evidence;
+  /// Replaces the catalog's experiment.
+  std::string own_next;
+  /// It follows from a fault that is reported before it.
+  bool is_consequence = false;
+  std::int64_t exchange = 0;
+  std::int64_t conversation = 0;
+  /// The loop later went on.
+  bool recovered = false;
+
+  [[nodiscard]] std::optional<Boundary> boundary() const {
+    return boundaries.size() == 1 ? std::optional(boundaries[0]) : std::nullopt;
+  }
+  [[nodiscard]] std::string_view next() const { return own_next.empty() ? describe(code).next : own_next; }
+
+  /// Adds an excerpt of `text`.
+  Finding& show(std::string label, std::string_view text);
+  /// Adds two texts, each cut around the place where they part.
+  Finding& contrast(std::string first_label, std::string_view first, std::string second_label, std::string_view second);
+};
+
+using Findings = std::vector<Finding>;
+
+Finding error(Code code, Boundary boundary, std::string summary);
+Finding warning(Code code, Boundary boundary, std::string summary);
+/// The model's fault if its own words were seen. Otherwise it may be the parser's too.
+Finding model_error(Code code, bool completion_seen, std::string summary);
+
+/// A traced name, made short enough for a summary.
+std::string named(std::string_view name);
+
+}  // namespace tooltrace::diagnosis

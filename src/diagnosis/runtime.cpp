@@ -1,0 +1,76 @@
+#include "diagnosis/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/wire.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::diagnosis {
+namespace {
+
+using trace::Ended;
+
+std::string where_it_stopped(const Message& message) {
+  if (!message.calls.empty()) return "in or after the call of " + named(message.calls.back().name);
+  if (!message.text.empty()) return "in the content";
+  return message.reasoning.text.empty() ? "before any output" : "in the reasoning";
+}
+
+Finding with_last_words(Finding finding, const Scene& scene) {
+  constexpr std::size_t kRadius = 160;
+  const Message& message = scene.answer.message;
+  std::string_view last = message.text.empty() ? message.reasoning.text : message.text;
+  if (!message.calls.empty()) last = message.calls.back().arguments;
+  if (last.empty()) last = trim(scene.exchange.answer);
+  finding.show("ends with", around(last, last.size(), kRadius));
+  if (!scene.exchange.error.empty()) finding.show("cause", scene.exchange.error);
+  return finding;
+}
+
+Finding no_answer(const trace::Exchange& exchange) {
+  Finding finding = error(
+      Code::no_answer, Boundary::runtime,
+      exchange.ended == Ended::timeout ? "The server stayed silent until the timeout." : "The request got no answer.");
+  finding.show("url", exchange.url);
+  if (!exchange.error.empty()) finding.show("cause", exchange.error);
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> check_delivery(const Scene& scene) {
+  const trace::Exchange& exchange = scene.exchange;
+  const Answer& answer = scene.answer;
+  if (answer.is_complete()) {
+    if (answer.garbled_event.empty()) return std::nullopt;
+    return warning(Code::answer_unreadable, Boundary::runtime, "The stream holds an event that is not JSON.")
+        .show("event", answer.garbled_event);
+  }
+  const std::string place = where_it_stopped(answer.message);
+  if (answer.error) {
+    return error(Code::server_error, Boundary::runtime, fmt::format("The server failed {}.", place))
+        .show("server", *answer.error);
+  }
+  if (answer.finish == Finish::aborted) {
+    return error(Code::server_error, Boundary::runtime, fmt::format("The server gave up {}.", place))
+        .show("finish reason", answer.finish_reason);
+  }
+  if (exchange.ended == Ended::client_closed) {
+    return warning(Code::client_closed, Boundary::harness, fmt::format("The client left {}.", place))
+        .show("ended", name_of(exchange.ended));
+  }
+  if (!exchange.status) return no_answer(exchange);
+  const bool broke_off = exchange.ended == Ended::upstream_closed || exchange.ended == Ended::timeout;
+  if (answer.streamed || broke_off) {
+    const std::string_view how = exchange.ended == Ended::timeout ? "stalls" : "stops";
+    return with_last_words(error(Code::stream_cut, Boundary::runtime,
+                                 fmt::format("The answer {} {}, with no finish reason or closing event.", how, place)),
+                           scene);
+  }
+  return error(Code::answer_unreadable, Boundary::runtime,
+               fmt::format("The body of the {} is not a {} answer.", *exchange.status,
+                           protocol::wire_of(scene.request.protocol).name))
+      .show("body", trim(exchange.answer));
+}
+
+}  // namespace tooltrace::diagnosis

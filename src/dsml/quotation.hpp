@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace tooltrace::dsml {
+
+/// Follows Markdown's code spans, fences and block quotes through prose. Where Markdown is unclear it says "quoted",
+/// since taking an example for a call is the worse mistake.
+class Quotation {
+ public:
+  /// Reads from `at` to the next `<` and gives its position. Otherwise it gives how far it could read.
+  std::size_t skip_prose(std::string_view text, std::size_t at, bool is_final);
+
+  [[nodiscard]] bool is_open() const { return fence_length_ > 0 || span_length_ > 0 || in_block_quote_; }
+
+ private:
+  void on_run(char mark, std::size_t length);
+
+  std::size_t fence_length_ = 0;
+  std::size_t span_length_ = 0;
+  char fence_mark_ = '`';
+  bool at_line_start_ = true;
+  bool on_opening_fence_line_ = false;
+  bool in_block_quote_ = false;
+};
+
+}  // namespace tooltrace::dsml

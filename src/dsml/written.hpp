@@ -1,0 +1,57 @@
+// What the model wrote by way of calls, judged against the request's tools. Diagnosis and recovery share this, so that
+// they cannot disagree on what a complete, valid invoke is.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conversation/call_check.hpp"
+#include "conversation/toolset.hpp"
+#include "dsml/markup.hpp"
+
+namespace tooltrace::dsml {
+
+struct WrittenCall {
+  /// It has no id.
+  Call call;
+  Span span;
+  std::optional<Departure> damage;
+  std::optional<CallFlaw> flaw;
+  /// Sound enough to report, but reading it takes a guess, so it must not be run.
+  bool ambiguous = false;
+
+  [[nodiscard]] bool is_sound() const { return !damage && !flaw; }
+};
+
+WrittenCall read_invoke(std::string_view text, const Invoke& invoke, const Toolset& tools);
+
+/// Whether a finished block is an attempt at a call, and not a tag named in a sentence or some other XML.
+bool is_attempt(std::string_view text, const Block& block, const Toolset& tools);
+
+struct Written {
+  /// The completion, content or reasoning that the spans refer to.
+  std::string_view text;
+  bool in_reasoning = false;
+  std::vector<Block> blocks;
+  std::vector<WrittenCall> calls;
+
+  [[nodiscard]] bool empty() const { return blocks.empty(); }
+  /// The first of these kinds, or the first damage of any kind.
+  [[nodiscard]] std::optional<Departure> departure(std::initializer_list<Departure::Kind> kinds) const;
+  [[nodiscard]] std::optional<Departure> damage() const;
+  /// There is a call, and all the markup belongs to calls that are sound and clear.
+  [[nodiscard]] bool is_safe_to_run() const;
+};
+
+/// The markup of a parsed message: that of the content, or else that at the very end of the reasoning.
+Written read_leaked(std::string_view reasoning, std::string_view content, const Toolset& tools);
+
+/// The markup of a raw completion, by the same rule. `has_reasoning` says that the server returned some.
+Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools);
+
+/// Where the content ends in a call written in some notation other than DSML.
+std::optional<Span> find_foreign_call(std::string_view content, const Toolset& tools);
+
+}  // namespace tooltrace::dsml

@@ -1,0 +1,46 @@
+#include "gateway/forwarding.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.hpp"
+
+namespace tooltrace::gateway {
+namespace {
+
+constexpr std::array<std::string_view, 13> kHopHeaders = {
+    "connection", "keep-alive", "proxy-connection",  "proxy-authorization", "proxy-authenticate", "te",  "trailer",
+    "upgrade",    "expect",     "transfer-encoding", "content-length",      "accept-encoding",    "host"};
+
+constexpr std::array<std::string_view, 4> kKeyHeaders = {"authorization", "x-api-key", "api-key", "x-goog-api-key"};
+
+}  // namespace
+
+void remove_hop_headers(Headers& headers) {
+  const std::string listed = lower(header(headers, "connection"));
+  const auto is_listed = [&listed](std::string_view name) {
+    return contains(listed, name) &&
+           std::ranges::any_of(split(listed, ','), [name](std::string_view part) { return trim(part) == name; });
+  };
+  std::erase_if(headers, [&](const Header& field) {
+    return std::ranges::find(kHopHeaders, field.name) != kHopHeaders.end() || is_listed(field.name);
+  });
+}
+
+std::string_view credential_in(const Headers& headers) {
+  for (const std::string_view name : kKeyHeaders) {
+    const std::string_view value = header(headers, name);
+    if (!value.empty()) return name == "authorization" ? trim(value.substr(value.find(' ') + 1)) : value;
+  }
+  return {};
+}
+
+void replace_credentials(Headers& headers, const std::string& key, bool is_messages_route) {
+  std::erase_if(headers,
+                [](const Header& field) { return std::ranges::find(kKeyHeaders, field.name) != kKeyHeaders.end(); });
+  if (key.empty()) return;
+  headers.push_back({"authorization", "Bearer " + key});
+  if (is_messages_route) headers.push_back({"x-api-key", key});
+}
+
+}  // namespace tooltrace::gateway

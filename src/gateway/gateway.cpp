@@ -1,0 +1,99 @@
+#include "gateway/gateway.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "gateway/own_routes.hpp"
+#include "gateway/relay.hpp"
+#include "gateway/worker.hpp"
+
+namespace tooltrace::gateway {
+namespace {
+
+/// Such a path could lead out of the upstream's prefix.
+bool climbs(std::string_view path) {
+  if (!contains(path, "..") && !contains(path, "%2")) return false;
+  std::string decoded = lower(path);
+  replace_all(decoded, "%2e", ".");
+  replace_all(decoded, "%2f", "/");
+  return std::ranges::count(split(decoded, '/'), "..") > 0;
+}
+
+class Front final : public net::Handler {
+ public:
+  Front(const Shared& shared, net::Loop& loop) : worker_(shared, loop) {}
+
+  std::optional<net::Response> screen(const net::Request& head) override {
+    if (const std::optional<std::string> objection = worker_.shared().guard.objection(head))
+      return refuse(head, 403, *objection);
+    if (!head.target.starts_with('/') || climbs(head.path()))
+      return refuse(head, 400, "the path must start with / and have no .. in it");
+    if (contains(lower(header(head.headers, "upgrade")), "websocket"))
+      return refuse(head, 426, "WebSocket is not relayed; use HTTP");
+    return std::nullopt;
+  }
+
+  net::Response refuse(const net::Request& head, int status, std::string_view message) override {
+    worker_.shared().log.say(fmt::format("refused a request with {}: {}", status, message));
+    return error_response(head.path(), status, message);
+  }
+
+  void handle(net::Request request, std::shared_ptr<net::Reply> reply) override {
+    if (is_own_route(request.path())) {
+      serve_own_route(worker_, request, reply);
+    } else {
+      std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
+    }
+  }
+
+ private:
+  Worker worker_;
+};
+
+}  // namespace
+
+struct Gateway::Parts {
+  explicit Parts(Options given)
+      : options(std::move(given)),
+        upstream(options.upstream, options.server_name == "deepseek"),
+        server(std::make_unique<net::Server>(options.server)),
+        guard{options.allowed_hosts, options.allowed_origins, !server->is_on_loopback()},
+        log(options.log),
+        store(options.store, store::Store::IfMissing::create),
+        recorder(store, log),
+        shared{options, upstream, guard, recorder, log, store.secret(), store.seed()} {
+    guard.hosts.push_back(options.server.listen);
+    server->start([this](net::Loop& loop) { return std::make_unique<Front>(shared, loop); });
+  }
+
+  Options options;
+  Upstream upstream;
+  std::unique_ptr<net::Server> server;
+  Guard guard;
+  Log log;
+  store::Store store;
+  Recorder recorder;
+  Shared shared;
+};
+
+Gateway::Gateway(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}
+
+Gateway::~Gateway() {
+  stop();
+  parts_->server.reset();
+}
+
+std::string Gateway::url() const { return parts_->server->url(); }
+
+const std::string& Gateway::upstream() const { return parts_->upstream.shown(); }
+
+bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); }
+
+std::optional<store::EntryId> Gateway::stop() {
+  parts_->server->close();
+  parts_->recorder.stop();
+  return parts_->recorder.source();
+}
+
+}  // namespace tooltrace::gateway

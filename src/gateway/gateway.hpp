@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "gateway/options.hpp"
+
+namespace tooltrace::gateway {
+
+/// A running gateway. It serves from the end of its constructor, which throws `Error` if it cannot.
+class Gateway {
+ public:
+  explicit Gateway(Options options);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  ~Gateway();
+
+  /// Such as `http://127.0.0.1:8787`.
+  [[nodiscard]] std::string url() const;
+  /// The upstream's base URL, without credentials.
+  [[nodiscard]] const std::string& upstream() const;
+  [[nodiscard]] bool is_on_loopback() const;
+
+  /// Closes the connections and records what was under way. Gives the store's name for all that this gateway recorded.
+  std::optional<store::EntryId> stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tooltrace::gateway

@@ -1,0 +1,120 @@
+#include "gateway/journal.hpp"
+
+#include <algorithm>
+
+#include "store/reader.hpp"
+#include "trace/credentials.hpp"
+
+namespace tooltrace::gateway {
+namespace {
+
+constexpr std::size_t kLiveTurns = 4096;
+constexpr std::size_t kLiveBytes = std::size_t{64} << 20U;
+constexpr std::size_t kReaderBudget = std::size_t{32} << 20U;
+constexpr std::size_t kMostUnclaimed = 64;
+
+diagnosis::Diagnoser::Options live_options(store::Store& store,
+                                           std::function<void(const diagnosis::Finding&)> on_finding) {
+  return {.most_turns = kLiveTurns,
+          .most_bytes = kLiveBytes,
+          .on_finding = std::move(on_finding),
+          .find_conversation = [&store](const trace::Exchange& exchange, const HistoryEntry& turn) {
+            const bool ids_suffice = !turn->calls.empty() && is_distinctive_id(turn->calls[0].id);
+            return store::conversation_of_turn(store, store::TurnKey::of(exchange.caller, turn.before, *turn),
+                                               ids_suffice);
+          }};
+}
+
+const Message* first_said(const Request& request) {
+  const auto found =
+      std::ranges::find(request.history, Role::user, [](const HistoryEntry& entry) { return entry->role; });
+  return found == request.history.end() ? nullptr : found->message.get();
+}
+
+}  // namespace
+
+Journal::Journal(store::Store& store, std::function<void(const diagnosis::Finding&)> on_finding)
+    : writer_(store), reader_(kReaderBudget, store.seed()), diagnoser_(live_options(store, std::move(on_finding))) {}
+
+void Journal::claim_events(const Answer& answer, std::vector<store::EntryId>& claimed) {
+  std::erase_if(unclaimed_events_, [&](const Unclaimed& event) {
+    const bool is_ours =
+        std::ranges::find(answer.message.calls, event.call_id, &Call::id) != answer.message.calls.end();
+    if (is_ours) claimed.push_back(event.id);
+    return is_ours;
+  });
+}
+
+std::optional<std::string> Journal::take_unserialised(const Request& request) {
+  const auto likeness = [&](const std::string& messages) {
+    const Request listed = trace::read_unserialised(request.protocol, messages, reader_);
+    if (listed.whole.dialogue == request.whole.dialogue) return 3;
+    const Message* const opening = first_said(listed);
+    if (opening == nullptr) return 1;  // The list is in a shape of the client's own.
+    return first_said(request) != nullptr && first_said(request)->fingerprint.content == opening->fingerprint.content
+               ? 2
+               : 0;
+  };
+  const auto best = std::ranges::max_element(unclaimed_lists_, {}, likeness);
+  if (best == unclaimed_lists_.end() || likeness(*best) == 0) return std::nullopt;
+  std::string messages = std::move(*best);
+  unclaimed_lists_.erase(best);
+  return messages;
+}
+
+Receipt Journal::add(Record& record) {
+  Receipt receipt{.id = writer_.take_id()};
+  trace::Exchange& exchange = record.exchange;
+  if (record.reading) {
+    const Request& request = record.reading->request;
+    if (!exchange.messages_before_serialization) exchange.messages_before_serialization = take_unserialised(request);
+    latest_ = {receipt.id, request.protocol, request.whole.dialogue};
+    if (exchange.messages_before_serialization) latest_.reset();
+    std::vector<store::EntryId> early_events;
+    claim_events(record.reading->answer, early_events);
+    const bool has_calls = !record.reading->answer.message.calls.empty();
+    const store::EntryId conversation = diagnoser_.add(receipt.id, exchange, std::move(*record.reading));
+    receipt.conversation = conversation;
+    if (has_calls) latest_with_calls_ = conversation;
+    for (const store::EntryId event : early_events) writer_.set_conversation(event, conversation);
+  }
+  writer_.add(receipt.id, receipt.conversation, exchange, record.cut, record.packed);
+  return receipt;
+}
+
+void Journal::add(const trace::Note& note) {
+  const store::EntryId id = writer_.take_id();
+  std::optional<store::EntryId> conversation = diagnoser_.add(note);
+  if (!conversation && note.kind == trace::Note::Kind::client_event) {
+    conversation = latest_with_calls_;
+    if (unclaimed_events_.size() == kMostUnclaimed) unclaimed_events_.pop_front();
+    unclaimed_events_.push_back({id, note.member("call_id")});
+  }
+  writer_.add(id, conversation, note);
+}
+
+Receipt Journal::import(trace::Line line) {
+  auto* exchange = std::get_if<trace::Exchange>(&line);
+  if (exchange == nullptr) {
+    add(std::get<trace::Note>(line));
+    return {};
+  }
+  Record record{.exchange = std::move(*exchange)};
+  record.cut = reader_.cut(record.exchange.protocol(), record.exchange.request);
+  record.reading = trace::read_bodies(record.exchange, record.cut, reader_);
+  trace::remove_credentials(record.exchange, record.reading && record.reading->answer.has_output());
+  record.pack();
+  return add(record);
+}
+
+void Journal::add_unserialised(std::string messages) {
+  if (latest_ && trace::read_unserialised(latest_->protocol, messages, reader_).whole.dialogue == latest_->dialogue) {
+    writer_.set_unserialised(latest_->id, messages);
+    latest_.reset();
+    return;
+  }
+  if (unclaimed_lists_.size() == kMostUnclaimed) unclaimed_lists_.pop_front();
+  unclaimed_lists_.push_back(std::move(messages));
+}
+
+}  // namespace tooltrace::gateway

@@ -1,0 +1,74 @@
+// Puts lines into the store, each in its conversation, and diagnoses them on the way. Live traffic and imported files
+// both pass through here.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "diagnosis/diagnoser.hpp"
+#include "protocol/request_reader.hpp"
+#include "store/writer.hpp"
+#include "trace/reading.hpp"
+
+namespace tooltrace::gateway {
+
+/// An exchange with all the work done that does not need the store.
+struct Record {
+  trace::Exchange exchange;
+  protocol::Cut cut;
+  /// Unset if it is not a call to a model.
+  std::optional<trace::Reading> reading;
+  store::PackedExchange packed;
+
+  /// Call it last.
+  void pack() { packed = store::PackedExchange::of(exchange, reading ? &*reading : nullptr); }
+};
+
+struct Receipt {
+  store::EntryId id = 0;
+  std::optional<store::EntryId> conversation;
+};
+
+class Journal {
+ public:
+  Journal(store::Store& store, std::function<void(const diagnosis::Finding&)> on_finding);
+
+  /// Every `add` belongs between its `begin` and `commit`.
+  store::Writer& writer() { return writer_; }
+
+  /// Takes the record's reading.
+  Receipt add(Record& record);
+  void add(const trace::Note& note);
+  /// For a line from a file. Credentials are left out.
+  Receipt import(trace::Line line);
+  /// A client's own message list. It belongs to the request that it matches: the latest one, or one still to come.
+  void add_unserialised(std::string messages);
+
+ private:
+  struct Unclaimed {
+    store::EntryId id;
+    std::string call_id;
+  };
+
+  struct Latest {
+    store::EntryId id;
+    Protocol protocol;
+    Hash dialogue;
+  };
+
+  void claim_events(const Answer& answer, std::vector<store::EntryId>& claimed);
+  std::optional<std::string> take_unserialised(const Request& request);
+
+  store::Writer writer_;
+  protocol::RequestReader reader_;
+  diagnosis::Diagnoser diagnoser_;
+  std::optional<store::EntryId> latest_with_calls_;
+  /// The latest call to a model, while it has no message list.
+  std::optional<Latest> latest_;
+  std::deque<Unclaimed> unclaimed_events_;
+  std::deque<std::string> unclaimed_lists_;
+};
+
+}  // namespace tooltrace::gateway

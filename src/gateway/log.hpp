@@ -1,0 +1,41 @@
+#pragma once
+
+#include <ctime>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "diagnosis/finding.hpp"
+#include "gateway/journal.hpp"
+
+namespace tooltrace::gateway {
+
+/// The gateway's log. Lines gather until `flush`, so that a group of exchanges costs one write. Any thread may use it.
+class Log {
+ public:
+  using Sink = std::function<void(std::string_view lines)>;
+
+  explicit Log(Sink sink) : sink_(std::move(sink)) {}
+
+  /// Traced text in `line` is made visible.
+  void add(std::string_view line);
+  void flush();
+  void say(std::string_view line) {
+    add(line);
+    flush();
+  }
+
+ private:
+  Sink sink_;
+  std::mutex mutex_;
+  std::string lines_;
+  std::time_t second_ = 0;
+  std::string clock_;
+};
+
+/// Such as "POST /v1/chat/completions 200 153 ms, calls read_file".
+std::string describe(const Record& record);
+std::string describe(const diagnosis::Finding& finding);
+
+}  // namespace tooltrace::gateway

@@ -1,0 +1,103 @@
+#include "gateway/own_routes.hpp"
+
+#include <sstream>
+
+#include "gateway/forwarding.hpp"
+#include "gateway/relay.hpp"
+#include "json/write.hpp"
+#include "support/error.hpp"
+#include "trace/format.hpp"
+#include "trace/json_lines.hpp"
+
+namespace tooltrace::gateway {
+namespace {
+
+constexpr std::string_view kRoot = "/_tooltrace/";
+constexpr std::string_view kListKey = "messages_before_serialization";
+
+/// A note, or a client's own message list.
+using Report = std::variant<trace::Note, std::string>;
+
+Report read_report(json::Value value) {
+  const json::Value list =
+      value["type"].is(kListKey) && !value[kListKey].exists() ? value["messages"] : value[kListKey];
+  if (list.is_array()) return trace::on_one_line(list);
+  if (list.exists() || value["type"].is(kListKey)) throw Error("messages_before_serialization must be a list");
+  constexpr std::string_view kExpected = "\"type\" must be client_event, environment, server_log or end";
+  if (value.is_object() && (!value["type"].is_string() || value["type"].is("exchange")))
+    throw Error(std::string(kExpected));
+  trace::Note note = std::get<trace::Note>(trace::read_line(value));
+  if (note.kind == trace::Note::Kind::unknown) throw Error(std::string(kExpected));
+  return note;
+}
+
+std::vector<Report> read_reports(std::string body, const trace::Secrets& secrets) {
+  std::vector<Report> reports;
+  std::istringstream input(std::move(body));
+  const auto on_value = [&](json::Value value) {
+    if (!value.is_array()) reports.push_back(read_report(value));
+    for (const json::Value item : value.items()) reports.push_back(read_report(item));
+  };
+  trace::read_json_lines(input, "body", on_value,
+                         [](const std::string& /*warning*/) { throw Error("body: the last line is cut off"); });
+  if (reports.empty()) throw Error("the body holds no event");
+  for (Report& report : reports) {
+    auto* note = std::get_if<trace::Note>(&report);
+    if (note != nullptr && note->kind != trace::Note::Kind::client_event) secrets.mask(note->json);
+  }
+  return reports;
+}
+
+void take_events(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
+  trace::Secrets secrets;
+  secrets.add(credential_in(request.headers));
+  secrets.add(worker.shared().options.api_key.value_or(""));
+  std::vector<Report> reports;
+  try {
+    reports = read_reports(request.body, secrets);
+  } catch (const Error& refusal) {
+    reply->send(error_response({}, 400, refusal.what()));
+    return;
+  }
+  const auto done = [reply, count = reports.size()](bool committed) {
+    reply->send(committed ? net::Response{.body = json::Object().add("recorded", count).take()}
+                          : error_response({}, 503, "the store could not be written in time; see the gateway's log"));
+  };
+  auto write = [reports = std::move(reports)](Journal& journal) {
+    for (const Report& report : reports) {
+      if (const auto* note = std::get_if<trace::Note>(&report)) {
+        journal.add(*note);
+      } else {
+        journal.add_unserialised(std::get<std::string>(report));
+      }
+    }
+  };
+  worker.shared().recorder.submit({std::move(write), request.body.size(), &worker.loop(), done});
+}
+
+net::Response health(const Shared& shared) {
+  return {.body = json::Object()
+                      .add("status", "ok")
+                      .add("upstream", shared.upstream.shown())
+                      .add("recorded", shared.recorder.recorded())
+                      .add("unrecorded", shared.recorder.unrecorded())
+                      .take()};
+}
+
+}  // namespace
+
+bool is_own_route(std::string_view path) { return contains(path, kRoot) || path == kRoot.substr(0, kRoot.size() - 1); }
+
+void serve_own_route(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
+  const std::string_view name = request.path().substr(request.path().rfind('/') + 1);
+  if (name == "health") {
+    reply->send(health(worker.shared()));
+  } else if (name == "events" && request.method == "POST") {
+    take_events(worker, request, reply);
+  } else {
+    reply->send(error_response({}, name == "events" ? 405 : 404,
+                               "its own routes are GET /_tooltrace/health and POST /_tooltrace/events"));
+  }
+}
+
+}  // namespace tooltrace::gateway

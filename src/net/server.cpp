@@ -1,0 +1,144 @@
+#include "net/server.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <deque>
+#include <future>
+#include <thread>
+
+#include "net/connection.hpp"
+#include "net/url.hpp"
+#include "support/error.hpp"
+
+namespace tooltrace::net {
+namespace {
+
+namespace asio = boost::asio;
+using Tcp = asio::ip::tcp;
+
+/// When descriptors run out, accepting again at once would only spin.
+constexpr std::chrono::milliseconds kAcceptPause{50};
+
+struct Worker {
+  Loop loop;
+  std::unique_ptr<Handler> handler;
+  std::optional<Connections> connections;
+  std::thread thread;
+};
+
+void run_on(Loop& loop, const std::function<void()>& task) {
+  std::promise<void> done;
+  loop.post([&] {
+    task();
+    done.set_value();
+  });
+  done.get_future().wait();
+}
+
+}  // namespace
+
+class Server::Threads {
+ public:
+  explicit Threads(const ServerOptions& options)
+      : idle_timeout_(options.idle_timeout),
+        workers_(options.threads > 0 ? options.threads : std::max(1U, std::thread::hardware_concurrency())),
+        acceptor_(workers_[0].loop.context()),
+        pause_(workers_[0].loop, [this] { accept(); }) {
+    const Authority address = split_authority(options.listen);
+    if (address.host.empty() || !address.port) {
+      throw Error(
+          fmt::format("cannot listen on \"{}\": write it as HOST:PORT, such as 127.0.0.1:8787", options.listen));
+    }
+    try {
+      Tcp::resolver resolver(workers_[0].loop.context());
+      const std::string host = address.host == "localhost" ? "127.0.0.1" : address.host;
+      const Tcp::endpoint wanted = *resolver.resolve(host, std::to_string(*address.port)).begin();
+      acceptor_ = Tcp::acceptor(workers_[0].loop.context(), wanted);
+      fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
+      endpoint_ = acceptor_.local_endpoint();
+    } catch (const boost::system::system_error& failure) {
+      throw Error(fmt::format("cannot listen on {}: {}. Choose another address with --listen", options.listen,
+                              failure.code().message()));
+    }
+  }
+
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
+
+  ~Threads() {
+    close();
+    for (Worker& worker : workers_) {
+      if (!worker.thread.joinable()) continue;
+      worker.loop.stop();
+      worker.thread.join();
+    }
+  }
+
+  void start(const std::function<std::unique_ptr<Handler>(Loop&)>& make_handler) {
+    for (Worker& worker : workers_) {
+      worker.handler = make_handler(worker.loop);
+      worker.connections.emplace(worker.loop, *worker.handler, idle_timeout_);
+    }
+    accept();
+    for (Worker& worker : workers_) worker.thread = std::thread([&worker] { worker.loop.run(); });
+  }
+
+  void close() {
+    for (Worker& worker : workers_) {
+      if (!worker.thread.joinable()) continue;
+      run_on(worker.loop, [&] {
+        boost::system::error_code ignored;
+        if (&worker == &workers_[0]) std::ignore = acceptor_.close(ignored);
+        worker.connections->close_all();
+      });
+      run_on(worker.loop, [] {});  // The handlers are told through the loop.
+    }
+  }
+
+  [[nodiscard]] const Tcp::endpoint& endpoint() const { return endpoint_; }
+
+ private:
+  void accept() {
+    acceptor_.async_accept([this](const boost::system::error_code& error, Tcp::socket socket) {
+      if (!acceptor_.is_open()) return;
+      if (error) {
+        pause_.expire_after(kAcceptPause);
+        return;
+      }
+      Worker& worker = workers_[accepted_++ % workers_.size()];
+      fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+      worker.loop.post([&worker, descriptor = socket.release()] { worker.connections->adopt(descriptor); });
+      accept();
+    });
+  }
+
+  std::chrono::seconds idle_timeout_;
+  std::deque<Worker> workers_;
+  Tcp::acceptor acceptor_;
+  Timer pause_;
+  Tcp::endpoint endpoint_;
+  std::size_t accepted_ = 0;
+};
+
+Server::Server(const ServerOptions& options) : threads_(std::make_unique<Threads>(options)) {}
+
+Server::~Server() = default;
+
+void Server::start(const std::function<std::unique_ptr<Handler>(Loop&)>& make_handler) {
+  threads_->start(make_handler);
+}
+
+void Server::close() { threads_->close(); }
+
+std::string Server::url() const {
+  const Tcp::endpoint& endpoint = threads_->endpoint();
+  const std::string host = endpoint.address().to_string();
+  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+}
+
+bool Server::is_on_loopback() const { return threads_->endpoint().address().is_loopback(); }
+
+}  // namespace tooltrace::net

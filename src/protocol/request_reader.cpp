@@ -1,0 +1,158 @@
+#include "protocol/request_reader.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/wire.hpp"
+
+namespace tooltrace::protocol {
+namespace {
+
+// The same bytes mean another thing in each protocol and each place, so these are part of a cache key.
+constexpr Hash kSystemText = 10;
+constexpr Hash kUserText = 11;
+constexpr Hash kJoinedTurn = 12;
+
+/// A parsed toolset weighs about this many times its text.
+constexpr std::size_t kToolsetWeight = 3;
+
+/// Members that differ from one request to the next without changing what is asked.
+constexpr std::array<std::string_view, 7> kLabels = {"metadata",         "client_metadata",      "user",  "seed",
+                                                     "prompt_cache_key", "previous_response_id", "thread"};
+
+void read_tool_choice(json::Value choice, Request& request) {
+  const json::Value kind = choice.is_object() ? choice[choice["mode"].exists() ? "mode" : "type"] : choice;
+  const json::Value name = choice["function"].exists() ? choice["function"]["name"] : choice["name"];
+  if (name.is_filled()) {
+    request.tool_choice = ToolChoice::named;
+    request.chosen_tool = name.string();
+  } else if (kind.is("required") || kind.is("any")) {
+    request.tool_choice = ToolChoice::required;
+  } else if (kind.is("none")) {
+    request.tool_choice = ToolChoice::none;
+  }
+}
+
+void read_thinking(std::string_view key, json::Value value, Request& request) {
+  if (key == "thinking" && value["type"].is_string()) request.thinking = !value["type"].is("disabled");
+  if (key == "chat_template_kwargs") {
+    const json::Value flag = value[value["thinking"].exists() ? "thinking" : "enable_thinking"];
+    if (flag.is_set()) request.thinking = flag.is_true();
+  }
+  if (request.thinking) return;
+  const json::Value effort = key == "reasoning" || key == "output_config" ? value["effort"] : json::Value();
+  if (key == "reasoning_effort" && value.is_string()) request.thinking = !value.is("none");
+  if (effort.is_string()) request.thinking = !effort.is("none");
+  if (key == "reasoning" && value["enabled"].is_set()) request.thinking = value["enabled"].is_true();
+}
+
+void read_setting(std::string_view key, json::Value value, Request& request) {
+  if (key == "model") {
+    request.model = value.string();
+  } else if (key == "stream") {
+    request.stream = value.is_true();
+  } else if (key == "tool_choice") {
+    read_tool_choice(value, request);
+  } else if (key == "max_tokens" || key == "max_completion_tokens" || key == "max_output_tokens") {
+    request.max_tokens = value.integer();
+  } else if (key == "previous_response_id" || key == "conversation" || key == "thread") {
+    const json::Value earlier = key == "thread" ? value["previous_message_id"] : value;
+    request.continues_on_server = request.continues_on_server || earlier.is_filled();
+  } else {
+    read_thinking(key, value, request);
+  }
+}
+
+}  // namespace
+
+template <typename Make>
+MessagePtr RequestReader::remembered(Digest key, Hash kind, const Make& make) {
+  key.low += kind;
+  if (const MessagePtr* known = messages_.find(key)) return *known;
+  auto message = std::make_shared<Message>(make());
+  message->take_fingerprint();
+  const std::size_t weight = message->heap_bytes();
+  return messages_.put(key, std::move(message), weight);
+}
+
+void RequestReader::read_member(Request& request, std::string_view body, const Cut& cut, const Cut::Part& part) {
+  const std::string_view text = part.value.in(body);
+  const bool is_history = part.key == wire_of(request.protocol).history_key;
+  if (is_history && !text.starts_with('"')) return;
+  if (!part.piece) {
+    read_setting(part.key, document_.parse(text), request);
+    if (std::ranges::find(kLabels, part.key) == kLabels.end()) request.parameters += hash(text, hash(part.key));
+    return;
+  }
+  const Digest key = cut.pieces[*part.piece].digest;
+  if (part.key == "tools") {
+    const std::shared_ptr<const Toolset>* known = toolsets_.find(key);
+    request.tools = known != nullptr ? *known
+                                     : toolsets_.put(key, std::make_shared<const Toolset>(std::string(text)),
+                                                     text.size() * kToolsetWeight);
+    request.parameters += key.low;
+    return;
+  }
+  const MessagePtr message = remembered(key, is_history ? kUserText : kSystemText, [&] {
+    Message made{.role = is_history ? Role::user : Role::system};
+    read_content(document_.parse(text), made);
+    return made;
+  });
+  request.history.insert(is_history ? request.history.end() : request.history.begin(), {message, 0, 0});
+}
+
+void RequestReader::read_items(Request& request, std::string_view body, const Cut& cut) {
+  const Wire& wire = wire_of(request.protocol);
+  for (std::uint32_t index = 0; index < cut.items.size(); ++index) {
+    const Digest key = cut.pieces[cut.first_item_piece + index].digest;
+    const auto decode = [&] { return wire.read_item(document_.parse(cut.items[index].in(body))); };
+    request.history.push_back({remembered(key, static_cast<Hash>(request.protocol), decode), index});
+  }
+}
+
+/// A turn is a run of assistant items, and a reasoning item starts a new one.
+void RequestReader::join_turns(Request& request, const Cut& cut) {
+  std::vector<HistoryEntry>& history = request.history;
+  auto kept = history.begin();
+  for (auto first = history.begin(); first != history.end(); ++kept) {
+    auto last = first + 1;
+    while ((*first)->role == Role::assistant && last != history.end() && (*last)->role == Role::assistant &&
+           !(*last)->reasoning.is_present()) {
+      ++last;
+    }
+    HistoryEntry entry = *first;
+    if (last - first > 1) {
+      Digest key;
+      for (auto item = first; item != last; ++item) {
+        const Digest piece = cut.pieces[cut.first_item_piece + item->first_item].digest;
+        key = {mix(key.low, piece.low), mix(key.high, piece.high)};
+      }
+      entry.item_count = static_cast<std::uint32_t>(last - first);
+      entry.message = remembered(key, kJoinedTurn, [&] {
+        Message turn{.role = Role::assistant};
+        for (auto item = first; item != last; ++item) turn.merge(**item);
+        return turn;
+      });
+    }
+    *kept = std::move(entry);
+    first = last;
+  }
+  history.erase(kept, history.end());
+}
+
+Request RequestReader::read(Protocol protocol, std::string_view body, const Cut& cut) {
+  Request request{.protocol = protocol, .readable = cut.is_object};
+  request.history.reserve(cut.items.size() + 1);
+  for (const Cut::Part& part : cut.members) read_member(request, body, cut, part);
+  read_items(request, body, cut);
+  if (protocol == Protocol::responses) join_turns(request, cut);
+  for (HistoryEntry& entry : request.history) {
+    entry.before = request.whole;
+    for (const Hash part : entry->fingerprint.parts) request.whole.extend(entry->role, part);
+    if (entry->tools)
+      request.tools = request.tools->empty() ? entry->tools : Toolset::join(*request.tools, *entry->tools);
+  }
+  return request;
+}
+
+}  // namespace tooltrace::protocol

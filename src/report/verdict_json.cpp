@@ -1,0 +1,54 @@
+#include "json/write.hpp"
+#include "report/verdict.hpp"
+
+namespace tooltrace::report {
+namespace {
+
+using diagnosis::Finding;
+
+/// Adds `boundary` and `candidates`, of which one is always empty.
+void add_place(json::Object& object, const Finding* finding) {
+  json::Array candidates;
+  if (const auto boundary = finding != nullptr ? finding->boundary() : std::nullopt) {
+    object.add("boundary", name_of(*boundary));
+  } else {
+    object.add("boundary", json::kNull);
+    for (const diagnosis::Boundary candidate :
+         finding != nullptr ? finding->boundaries : std::vector<diagnosis::Boundary>()) {
+      candidates.add(name_of(candidate));
+    }
+  }
+  object.add("candidates", candidates);
+}
+
+json::Object finding_json(const Finding& finding) {
+  std::string evidence;
+  for (const diagnosis::Evidence& line : finding.evidence) {
+    evidence.append(evidence.empty() ? "" : "\n").append(line.label).append(": ").append(line.text);
+  }
+  json::Object object;
+  object.add("code", describe(finding.code).code).add("severity", finding.is_error ? "error" : "warning");
+  add_place(object, &finding);
+  object.add("exchange", finding.exchange).add("summary", finding.summary).add("evidence", evidence);
+  object.add("next", finding.next()).add("recovered", finding.recovered);
+  return object;
+}
+
+}  // namespace
+
+std::string verdict_json(const diagnosis::Verdict& verdict) {
+  json::Array findings;
+  for (const Finding& finding : verdict.findings) findings.add(finding_json(finding));
+  json::Object marks;
+  for (const diagnosis::Boundary boundary : diagnosis::kBoundaries) {
+    marks.add(name_of(boundary), name_of(verdict.marks.at(static_cast<std::size_t>(boundary))));
+  }
+  json::Object object;
+  object.add("verdict", name_of(verdict.health));
+  add_place(object, verdict.cause());
+  object.add("recovered", verdict.recovered()).add("findings", findings).add("boundaries", marks);
+  object.add("exchanges", verdict.exchanges).add("conversations", verdict.conversations).add("calls", verdict.calls);
+  return object.add("loop_tested", verdict.calls > 0 || verdict.cause() != nullptr).take();
+}
+
+}  // namespace tooltrace::report

@@ -1,0 +1,71 @@
+#include "servers/refusal.hpp"
+
+#include <re2/re2.h>
+
+#include <array>
+
+namespace tooltrace::servers {
+namespace {
+
+struct KnownText {
+  Refusal refusal;
+  LazyRE2 pattern;
+};
+
+// The first that matches counts. Routers and resellers put their own words around these.
+const std::array<KnownText, 15> kKnownTexts = {{
+    {Refusal::server_fault, {R"(Failed to parse input at pos|Invalid diff:|(?i:out of memory|engine ?(core|dead)))"}},
+    {Refusal::tools_not_enabled,
+     {R"((?i)--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support (tools|function call))"
+      R"(|no endpoints found that support tool)"}},
+    {Refusal::tool_choice, {R"((?i)tool[_ ]choice|no function named)"}},
+    {Refusal::context_limit,
+     {R"((?i)context[ _](length|size|window)|prompt is too long|maximum model length|too many (input )?tokens)"}},
+    {Refusal::reasoning_missing,
+     {R"((?i)in the thinking mode must be passed back|missing .?reasoning|reasoning\w*.? (field )?is (missing|required))"
+      R"(|must start with a thinking block|expected .thinking. or|without its required .reasoning. item)"}},
+    {Refusal::result_missing,
+     {R"((?i)must be followed by tool messages|without .tool_result. blocks|no tool output found)"
+      R"(|did not have response messages)"}},
+    {Refusal::result_without_call,
+     {R"((?i)must be a response to a prec\w+ message|unexpected .*tool_use_id|no tool call found for)"
+      R"(|missing field .tool_call_id)"}},
+    {Refusal::id_repeated,
+     {R"((?i)duplicate (value for )?.?(tool_)?call_id|duplicate tool output|tool_use. ids must be unique)"}},
+    {Refusal::replayed_arguments, {R"((?i)tool call (function\.)?arguments|function\.arguments)"}},
+    {Refusal::replayed_turn_malformed,
+     {R"((?i)invalid assistant message|messages\[\d+\]\.tool_calls|successive (user or )?assistant messages)"
+      R"(|roles must alternate)"}},
+    {Refusal::stored_answer_unknown, {R"((?i)previous[_ ](response|message))"}},
+    {Refusal::tool_name, {R"((?i)tools\[\d+\]\.(function\.)?name|tool names must be unique)"}},
+    {Refusal::tool_schema,
+     {R"((?i)invalid schema for|parameters schema|input_schema|schema conversion failed|unsupported custom tool)"
+      R"(|tools(\[|\.)\d+)"}},
+    {Refusal::body_malformed,
+     {R"((?i)failed to deserialize|failed to parse the request body|validation errors?\b|(messages|input)(\[|\.)\d+)"}},
+    {Refusal::parameter,
+     {R"((?i)max_(completion_|output_)?tokens|stream_options|response_format|logprobs|temperature|top_p|invalid n value)"
+      R"(|reasoning_effort|(unknown|unsupported|unrecognized) (request )?(parameter|argument)|with prefix)"
+      R"(|empty input messages|at least one message|model not exist|model .*(not found|does not exist))"}},
+}};
+
+}  // namespace
+
+Refusal classify_refusal(int status, std::string_view message) {
+  if (status == 401 || status == 402 || status == 403 || status == 407) return Refusal::credentials;
+  if (status == 429) return Refusal::rate_limit;
+  if (status == 413) return Refusal::context_limit;
+  for (const KnownText& known : kKnownTexts) {
+    if (RE2::PartialMatch({message.data(), message.size()}, *known.pattern)) return known.refusal;
+  }
+  if (status == 404 || status == 405 || (status >= 300 && status < 400)) return Refusal::not_found;
+  return status == 408 ? Refusal::server_fault : Refusal::unknown;
+}
+
+std::optional<std::size_t> message_index_in(std::string_view message) {
+  static const LazyRE2 kPath = {R"((?:messages?|input)(?:\[|\.|',\s*| index )(\d{1,9}))"};
+  std::size_t index = 0;
+  return RE2::PartialMatch({message.data(), message.size()}, *kPath, &index) ? std::optional(index) : std::nullopt;
+}
+
+}  // namespace tooltrace::servers

@@ -1,0 +1,152 @@
+#include "store/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "store/packing.hpp"
+#include "trace/format.hpp"
+
+namespace tooltrace::store {
+namespace {
+
+constexpr std::chrono::minutes kSideRequestWindow{1};
+
+Time time_from(std::int64_t column) { return Time(Micros(column)); }
+
+}  // namespace
+
+Reader::Reader(Store& store)
+    : store_(store), database_(store.database()), snapshot_(database_, Transaction::Kind::read) {
+  store_.catch_up();
+}
+
+trace::Line Reader::load(EntryId id) {
+  Query row = database_.query(
+      "SELECT summary, started, streamed, request_headers, request, prompt, unserialised, arrivals, answer, raw "
+      "FROM entries WHERE id = ?",
+      id);
+  row.next();
+  const std::string summary = unpack(row.bytes(0));
+  const json::Document document(summary);
+  trace::Line line = trace::read_line(document.root());
+  auto* exchange = std::get_if<trace::Exchange>(&line);
+  if (exchange == nullptr) return line;
+  Pieces& pieces = store_.pieces();
+  const auto text = [&](int column) {
+    return row.is_null(column) ? std::nullopt : std::optional(pieces.get(row.bytes(column)));
+  };
+  if (!row.is_null(1)) exchange->started = time_from(row.integer(1));
+  exchange->streamed = row.integer(2) != 0;
+  const std::string headers = pieces.get(row.bytes(3));
+  const json::Document header_document(headers);
+  exchange->request_headers = trace::read_headers(header_document.root());
+  exchange->request = pieces.get(row.bytes(4));
+  exchange->prompt = text(5);
+  exchange->messages_before_serialization = text(6);
+  exchange->arrivals = unpack_arrivals(row.bytes(7));
+  exchange->answer = unpack(row.bytes(8));
+  if (!row.is_null(9)) exchange->raw = unpack(row.bytes(9));
+  return line;
+}
+
+void Reader::read_ids(Query ids, const OnLine& on_line) {
+  while (ids.next()) on_line(load(ids.integer(0)));
+}
+
+void Reader::read_all(const OnLine& on_line) {
+  read_ids(database_.query("SELECT id FROM entries ORDER BY id"), on_line);
+}
+
+void Reader::read_source(EntryId source, const OnLine& on_line) {
+  read_ids(database_.query("SELECT id FROM entries WHERE id >= ?1 AND source = ?1 ORDER BY id", source), on_line);
+}
+
+std::vector<EntryId> Reader::context_of(EntryId conversation) {
+  std::vector<EntryId> ids;
+  Query sources = database_.query(
+      "SELECT source, min(id), max(id) FROM entries WHERE conversation = ? AND kind = 0 GROUP BY source", conversation);
+  while (sources.next()) {
+    const EntryId first = sources.integer(1);
+    const EntryId last = sources.integer(2);
+    std::vector<EntryId> earlier_logs;
+    Query notes = database_.query(
+        "SELECT id, kind FROM entries WHERE conversation IS NULL AND id >= ?1 AND source = ?1 AND kind > 1 ORDER BY id",
+        sources.integer(0));
+    while (notes.next()) {
+      const EntryId id = notes.integer(0);
+      const auto kind = static_cast<EntryKind>(notes.integer(1));
+      if (id < first && kind == EntryKind::end) earlier_logs.clear();
+      if (id < first && kind == EntryKind::server_log) earlier_logs.push_back(id);
+      if (id > first || kind == EntryKind::environment) ids.push_back(id);
+      if (id > last && kind == EntryKind::end) break;
+    }
+    ids.insert(ids.end(), earlier_logs.begin(), earlier_logs.end());
+  }
+  return ids;
+}
+
+void Reader::read_conversation(EntryId conversation, const OnLine& on_line) {
+  require_conversation(database_, conversation);
+  std::vector<EntryId> ids = context_of(conversation);
+  for (Query own = database_.query("SELECT id FROM entries WHERE conversation = ?", conversation); own.next();)
+    ids.push_back(own.integer(0));
+  std::ranges::sort(ids);
+  for (const EntryId id : ids) on_line(load(id));
+}
+
+std::vector<ConversationSummary> Reader::conversations(std::size_t most) {
+  std::vector<ConversationSummary> found;
+  std::unordered_set<EntryId> seen;
+  Query latest = database_.query("SELECT conversation FROM entries WHERE kind = 0 ORDER BY id DESC");
+  while (found.size() < most && latest.next()) {
+    if (!seen.insert(latest.integer(0)).second) continue;
+    Query totals = database_.query(
+        "SELECT count(*), min(coalesce(started, recorded)), max(coalesce(started, recorded)) FROM entries WHERE "
+        "conversation = ? AND kind = 0",
+        latest.integer(0));
+    totals.next();
+    found.push_back({latest.integer(0), static_cast<std::size_t>(totals.integer(0)), time_from(totals.integer(1)),
+                     time_from(totals.integer(2))});
+  }
+  return found;
+}
+
+std::optional<EntryId> Reader::latest_conversation() {
+  Query rows =
+      database_.query("SELECT conversation, has_tools, recorded, source FROM entries WHERE kind = 0 ORDER BY id DESC");
+  if (!rows.next()) return std::nullopt;
+  const EntryId latest = rows.integer(0);
+  const Time oldest = time_from(rows.integer(2)) - kSideRequestWindow;
+  const EntryId source = rows.integer(3);
+  // A side request is a single exchange, so only one other is looked behind.
+  if (rows.integer(1) != 0 || !rows.next()) return latest;
+  return rows.integer(1) != 0 && rows.integer(3) == source && time_from(rows.integer(2)) >= oldest ? rows.integer(0)
+                                                                                                   : latest;
+}
+
+std::size_t Reader::count_other_exchanges() {
+  return static_cast<std::size_t>(
+      database_.integer("SELECT count(*) FROM entries WHERE conversation IS NULL AND kind = 1").value_or(0));
+}
+
+std::optional<EntryId> conversation_of_turn(Store& store, const TurnKey& key, bool ids_suffice) {
+  const auto turn = static_cast<std::int64_t>(key.turn);
+  const auto call_ids = static_cast<std::int64_t>(key.call_ids);
+  const std::optional<EntryId> found = store.database().integer(
+      "SELECT conversation FROM entries WHERE turn = ? AND context = ? AND call_ids = ? ORDER BY id DESC LIMIT 1", turn,
+      static_cast<std::int64_t>(key.context), call_ids);
+  if (found || !ids_suffice) return found;
+  return store.database().integer("SELECT conversation FROM entries WHERE turn = ? AND call_ids = ? LIMIT 1", turn,
+                                  call_ids);
+}
+
+void require_conversation(Database& database, EntryId conversation) {
+  if (!database.integer("SELECT 1 FROM entries WHERE conversation = ? LIMIT 1", conversation)) {
+    throw Error(fmt::format("the store {} has no conversation {}. tooltrace traces list shows the ids", database.path(),
+                            conversation));
+  }
+}
+
+}  // namespace tooltrace::store

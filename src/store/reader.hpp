@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "store/store.hpp"
+#include "store/writer.hpp"
+#include "trace/line.hpp"
+
+namespace tooltrace::store {
+
+using OnLine = std::function<void(const trace::Line&)>;
+
+struct ConversationSummary {
+  EntryId id = 0;
+  std::size_t exchanges = 0;
+  Time first;
+  Time last;
+};
+
+/// Sees the record as it stood when the reader was made, whatever a gateway adds meanwhile.
+class Reader {
+ public:
+  explicit Reader(Store& store);
+
+  void read_all(const OnLine& on_line);
+  /// All that one gateway run or one import recorded.
+  void read_source(EntryId source, const OnLine& on_line);
+  /// Its exchanges and events, with the `environment`, `server_log` and `end` lines that apply to it.
+  /// Throws `Error` if there is no such conversation.
+  void read_conversation(EntryId conversation, const OnLine& on_line);
+
+  /// Those most recently active, the latest first.
+  std::vector<ConversationSummary> conversations(std::size_t most);
+  /// An agent's last request is often for a title, so a conversation with tools is preferred to one just after it.
+  std::optional<EntryId> latest_conversation();
+  std::size_t count_other_exchanges();
+
+ private:
+  trace::Line load(EntryId id);
+  void read_ids(Query ids, const OnLine& on_line);
+  std::vector<EntryId> context_of(EntryId conversation);
+
+  Store& store_;
+  Database& database_;
+  Transaction snapshot_;
+};
+
+/// The conversation in which the turn was given. `ids_suffice` accepts it after another history, if its ids are the
+/// same.
+std::optional<EntryId> conversation_of_turn(Store& store, const TurnKey& key, bool ids_suffice);
+
+void require_conversation(Database& database, EntryId conversation);
+
+}  // namespace tooltrace::store

@@ -1,0 +1,57 @@
+// The record of all traffic, in one SQLite file that several processes may share. docs/store.md describes its tables.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "store/pieces.hpp"
+#include "store/sqlite.hpp"
+
+namespace tooltrace::store {
+
+/// Numbers the lines of the record in their order. A conversation has the id of its first exchange.
+using EntryId = std::int64_t;
+
+enum class EntryKind : std::uint8_t {
+  model_call = 0,
+  other_exchange = 1,
+  client_event = 2,
+  environment = 3,
+  server_log = 4,
+  end = 5,
+  unknown = 6
+};
+
+/// `traces.db` under the XDG state folder.
+std::filesystem::path default_path();
+
+/// An open store, for one thread at a time.
+class Store {
+ public:
+  enum class IfMissing : std::uint8_t { create, fail };
+
+  Store(const std::filesystem::path& path, IfMissing if_missing);
+
+  Database& database() { return database_; }
+  Pieces& pieces() { return pieces_; }
+  /// Random, and the same for the store's whole life. It keys the hashes of credentials.
+  [[nodiscard]] const std::string& secret() const { return secret_; }
+  /// For the digests of pieces.
+  [[nodiscard]] Hash seed() const { return hash(secret_); }
+
+  /// Call it first in a transaction. Gives true if entries were removed since the last call, by any process.
+  bool catch_up();
+  /// No id up to this one is given again.
+  [[nodiscard]] EntryId highest_removed() const { return highest_removed_; }
+
+ private:
+  Database database_;
+  std::string secret_;
+  Pieces pieces_;
+  std::int64_t removals_ = 0;
+  EntryId highest_removed_ = 0;
+};
+
+}  // namespace tooltrace::store

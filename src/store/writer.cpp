@@ -1,0 +1,112 @@
+#include "store/writer.hpp"
+
+#include <algorithm>
+
+#include "store/packing.hpp"
+#include "trace/format.hpp"
+
+namespace tooltrace::store {
+namespace {
+
+/// Each prompt repeats the one before, turn by turn.
+constexpr std::string_view kPromptSeparator = "<｜Assistant｜>";
+constexpr std::string_view kMessageSeparator = "\"role\"";
+
+std::int64_t column(EntryKind kind) { return static_cast<std::int64_t>(kind); }
+
+EntryKind kind_of(const trace::Note& note) {
+  using Kind = trace::Note::Kind;
+  if (note.kind == Kind::client_event) return EntryKind::client_event;
+  if (note.kind == Kind::environment) return EntryKind::environment;
+  if (note.kind == Kind::server_log) return EntryKind::server_log;
+  return note.kind == Kind::end ? EntryKind::end : EntryKind::unknown;
+}
+
+}  // namespace
+
+TurnKey TurnKey::of(std::string_view caller, const Prefix& before, const Message& turn) {
+  return {hash(caller, turn.fingerprint.content), before.context, turn.fingerprint.ids};
+}
+
+PackedExchange PackedExchange::of(const trace::Exchange& exchange, const trace::Reading* reading) {
+  PackedExchange packed{.summary = pack(trace::write_summary(exchange)),
+                        .request_headers = trace::write_headers(exchange.request_headers),
+                        .arrivals = pack_arrivals(exchange.arrivals),
+                        .answer = pack(exchange.answer)};
+  if (exchange.raw) packed.raw = pack(*exchange.raw);
+  if (reading == nullptr) return packed;
+  packed.is_model_call = true;
+  packed.has_tools = !reading->request.tools->empty();
+  const Message& turn = reading->answer.message;
+  if (turn.fingerprint.content != 0) packed.key = TurnKey::of(exchange.caller, reading->request.whole, turn);
+  return packed;
+}
+
+void Writer::begin() {
+  Database& database = store_.database();
+  database.run("BEGIN IMMEDIATE");
+  store_.catch_up();
+  last_id_ =
+      std::max({last_id_, store_.highest_removed(), database.integer("SELECT max(id) FROM entries").value_or(0)});
+  now_ = now().time_since_epoch().count();
+}
+
+void Writer::commit() { store_.database().run("COMMIT"); }
+
+void Writer::roll_back() {
+  store_.database().roll_back();
+  store_.pieces().forget();
+}
+
+EntryId Writer::take_id() {
+  ++last_id_;
+  if (!source_) source_ = last_id_;
+  return last_id_;
+}
+
+std::optional<std::string> Writer::put_unserialised(const std::optional<std::string>& messages) {
+  return messages ? std::optional(store_.pieces().put(*messages, kMessageSeparator)) : std::nullopt;
+}
+
+void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange,
+                 const protocol::Cut& cut, const PackedExchange& packed) {
+  Pieces& pieces = store_.pieces();
+  const auto key = [&](Hash TurnKey::* part) {
+    return packed.key ? std::optional(static_cast<std::int64_t>((*packed.key).*part)) : std::nullopt;
+  };
+  const std::string headers = pieces.put(packed.request_headers);
+  const std::string request = pieces.put(exchange.request, cut.pieces);
+  const auto prompt = exchange.prompt ? std::optional(pieces.put(*exchange.prompt, kPromptSeparator)) : std::nullopt;
+  const auto started = exchange.started ? std::optional(exchange.started->time_since_epoch().count()) : std::nullopt;
+  store_.database().run(
+      "INSERT INTO entries (id, kind, source, conversation, recorded, started, has_tools, turn, context, call_ids, "
+      "streamed, request_headers, request, prompt, unserialised, summary, arrivals, answer, raw) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      id, column(packed.is_model_call ? EntryKind::model_call : EntryKind::other_exchange), source_, conversation, now_,
+      started, static_cast<std::int64_t>(packed.has_tools), key(&TurnKey::turn), key(&TurnKey::context),
+      key(&TurnKey::call_ids), static_cast<std::int64_t>(exchange.streamed), headers, request, prompt,
+      put_unserialised(exchange.messages_before_serialization), packed.summary, packed.arrivals, packed.answer,
+      packed.raw);
+}
+
+void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note) {
+  store_.database().run(
+      "INSERT INTO entries (id, kind, source, conversation, recorded, summary) VALUES (?, ?, ?, ?, ?, ?)", id,
+      column(kind_of(note)), source_, conversation, now_, pack(note.json));
+}
+
+void Writer::set_conversation(EntryId id, EntryId conversation) {
+  store_.database().run("UPDATE entries SET conversation = ? WHERE id = ?", conversation, id);
+}
+
+void Writer::set_answer(EntryId id, const PackedExchange& packed) {
+  store_.database().run("UPDATE entries SET summary = ?, arrivals = ?, answer = ? WHERE id = ?", packed.summary,
+                        packed.arrivals, packed.answer, id);
+}
+
+void Writer::set_unserialised(EntryId id, std::string_view messages) {
+  store_.database().run("UPDATE entries SET unserialised = ? WHERE id = ?", put_unserialised(std::string(messages)),
+                        id);
+}
+
+}  // namespace tooltrace::store

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "conversation/request.hpp"
+#include "protocol/cut.hpp"
+#include "store/store.hpp"
+#include "trace/line.hpp"
+#include "trace/reading.hpp"
+
+namespace tooltrace::store {
+
+/// Finds the exchange that gave a turn, from the turn as a later request has it.
+struct TurnKey {
+  /// The caller, and the turn's text and calls.
+  Hash turn = 0;
+  /// The history before it.
+  Hash context = 0;
+  Hash call_ids = 0;
+
+  static TurnKey of(std::string_view caller, const Prefix& before, const Message& turn);
+};
+
+/// The columns of an exchange that take work. Any thread can make them, so that the one writer does not have to.
+struct PackedExchange {
+  std::string summary;
+  std::string request_headers;
+  std::string arrivals;
+  std::string answer;
+  std::optional<std::string> raw;
+  std::optional<TurnKey> key;
+  bool is_model_call = false;
+  bool has_tools = false;
+
+  static PackedExchange of(const trace::Exchange& exchange, const trace::Reading* reading);
+};
+
+/// Appends to the record. All that one writer adds has the same source, which scopes `environment` and `end` lines.
+class Writer {
+ public:
+  explicit Writer(Store& store) : store_(store) {}
+
+  /// Throws `Busy` if another process keeps the lock.
+  void begin();
+  void commit();
+  void roll_back();
+
+  EntryId take_id();
+  void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange, const protocol::Cut& cut,
+           const PackedExchange& packed);
+  void add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note);
+
+  void set_conversation(EntryId id, EntryId conversation);
+  void set_answer(EntryId id, const PackedExchange& packed);
+  void set_unserialised(EntryId id, std::string_view messages);
+
+  /// The id of this writer's first entry.
+  [[nodiscard]] std::optional<EntryId> source() const { return source_; }
+
+ private:
+  std::optional<std::string> put_unserialised(const std::optional<std::string>& messages);
+
+  Store& store_;
+  EntryId last_id_ = 0;
+  std::optional<EntryId> source_;
+  std::int64_t now_ = 0;
+};
+
+}  // namespace tooltrace::store

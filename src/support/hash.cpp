@@ -1,0 +1,14 @@
+#include "support/hash.hpp"
+
+#include <xxhash.h>
+
+namespace tooltrace {
+
+Hash hash(std::string_view bytes, Hash seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
+
+Digest digest(std::string_view bytes, Hash seed) {
+  const XXH128_hash_t value = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
+  return {.low = value.low64, .high = value.high64};
+}
+
+}  // namespace tooltrace

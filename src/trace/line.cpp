@@ -1,0 +1,65 @@
+#include "trace/line.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "json/value.hpp"
+#include "json/write.hpp"
+#include "protocol/wire.hpp"
+
+namespace tooltrace::trace {
+namespace {
+
+constexpr std::array<std::string_view, 5> kEventNames = {"received", "permission_denied", "schema_rejected",
+                                                         "dispatched", "result"};
+
+std::optional<std::string> if_set(json::Value value) {
+  return value.is_set() ? std::optional(value.string_or_raw()) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view name_of(Ended ended) {
+  constexpr std::array<std::string_view, 5> kNames = {"", "complete", "client_closed", "upstream_closed", "timeout"};
+  return kNames.at(static_cast<std::size_t>(ended));
+}
+
+std::optional<Protocol> Exchange::protocol() const {
+  return method == "POST" ? protocol::protocol_of(url) : std::nullopt;
+}
+
+std::string Note::member(std::string_view key) const {
+  const json::Document document(json);
+  return document[key].string_or_raw();
+}
+
+std::optional<ClientEvent> ClientEvent::from(const Note& note) {
+  const json::Document line(note.json);
+  const auto* const name = std::ranges::find(kEventNames, line["event"].string());
+  if (name == kEventNames.end()) return std::nullopt;
+  return ClientEvent{.kind = static_cast<Kind>(name - kEventNames.begin()),
+                     .call_id = if_set(line["call_id"]),
+                     .name = if_set(line["name"]),
+                     .arguments = if_set(line["arguments"]),
+                     .detail = line["detail"].string_or_raw()};
+}
+
+Note ClientEvent::to_note() const {
+  json::Object line;
+  line.add("type", "client_event").add("event", kEventNames.at(static_cast<std::size_t>(kind)));
+  if (call_id) line.add("call_id", *call_id);
+  if (name) line.add("name", *name);
+  if (arguments) line.add("arguments", *arguments);
+  return {Note::Kind::client_event, line.add_filled("detail", detail).take()};
+}
+
+void Environment::update(const Note& note) {
+  const json::Document line(note.json);
+  if (line["server"].is_set() && !server.empty() && !line["server"].is(server)) *this = {};
+  server = if_set(line["server"]).value_or(server);
+  server_version = if_set(line["server_version"]).value_or(server_version);
+  model = if_set(line["model"]).value_or(model);
+  launch_flags = if_set(line["launch_flags"]).value_or(launch_flags);
+}
+
+}  // namespace tooltrace::trace

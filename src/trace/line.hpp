@@ -1,0 +1,101 @@
+// The lines of a trace. docs/trace-format.md describes their form in a file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "conversation/request.hpp"
+#include "support/headers.hpp"
+#include "support/time.hpp"
+
+namespace tooltrace::trace {
+
+enum class Ended : std::uint8_t { unstated, complete, client_closed, upstream_closed, timeout };
+
+std::string_view name_of(Ended ended);
+
+/// One piece of an answer, as it came from the server.
+struct Arrival {
+  /// Since the request was sent.
+  Micros after{};
+  std::size_t bytes = 0;
+  friend bool operator==(const Arrival&, const Arrival&) = default;
+};
+
+/// One HTTP request and its answer. Bodies are exact bytes.
+struct Exchange {
+  std::string method = "POST";
+  std::string url;
+  Headers request_headers;
+  std::string request;
+  std::optional<int> status;
+  Headers response_headers;
+  std::string answer;
+  bool streamed = false;
+  Ended ended = Ended::unstated;
+  /// Why no answer came, or why it broke off.
+  std::string error;
+  std::optional<Time> started;
+  std::optional<Micros> duration;
+  std::vector<Arrival> arrivals;
+  /// A keyed hash of the credential.
+  std::string caller;
+  std::optional<std::string> raw;
+  std::optional<std::string> prompt;
+  /// A JSON array.
+  std::optional<std::string> messages_before_serialization;
+  /// The members that this version does not know, as JSON without the braces.
+  std::string other_members;
+
+  /// Unset if this is not a call to a model.
+  [[nodiscard]] std::optional<Protocol> protocol() const;
+  [[nodiscard]] bool was_accepted() const { return status && *status >= 200 && *status < 300; }
+  friend bool operator==(const Exchange&, const Exchange&) = default;
+};
+
+/// Any other line. It is kept as it was written, so that no key is lost.
+struct Note {
+  enum class Kind : std::uint8_t { client_event, environment, server_log, end, unknown };
+
+  Kind kind = Kind::unknown;
+  /// One line of JSON.
+  std::string json;
+
+  static Note end() { return {Kind::end, R"({"type":"end"})"}; }
+  /// The text of a member, or its JSON if it is no string.
+  [[nodiscard]] std::string member(std::string_view key) const;
+  friend bool operator==(const Note&, const Note&) = default;
+};
+
+using Line = std::variant<Exchange, Note>;
+
+struct ClientEvent {
+  enum class Kind : std::uint8_t { received, permission_denied, schema_rejected, dispatched, result };
+
+  Kind kind = Kind::received;
+  std::optional<std::string> call_id;
+  std::optional<std::string> name;
+  std::optional<std::string> arguments;
+  std::string detail;
+
+  /// Unset if the note names no known event.
+  static std::optional<ClientEvent> from(const Note& note);
+  [[nodiscard]] Note to_note() const;
+};
+
+struct Environment {
+  std::string server;
+  std::string server_version;
+  std::string model;
+  std::string launch_flags;
+
+  /// Takes what `note` states. A change of server voids what was known of the one before.
+  void update(const Note& note);
+};
+
+}  // namespace tooltrace::trace
