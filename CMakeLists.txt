@@ -30,8 +30,13 @@ target_compile_definitions(cli PRIVATE TOOLTRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(tooltrace src/main.cpp)
 target_link_libraries(tooltrace PRIVATE cli)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Memory is allocated by the relaying threads and freed by the recording one, which glibc's allocator does slowly.
+  target_link_libraries(tooltrace PRIVATE mimalloc)
+endif()
 
 if(TOOLTRACE_TESTS)
+  enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

@@ -111,7 +111,14 @@ def gateway(store: Path, upstream_port: int, flags: Sequence[str] = ()) -> Itera
 def load(server: Server, request: Path, seconds: int, route: str = "/v1/chat/completions") -> tuple[float, int]:
     """Gives the server's CPU time per request in microseconds, and the number of requests."""
     before = server.cpu_seconds()
-    command: list[str | Path] = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", ROOT / "bench" / "request.lua"]
+    command: list[str | Path] = [
+        "wrk",
+        "-t1",
+        f"-c{CONNECTIONS}",
+        f"-d{seconds}s",
+        "-s",
+        ROOT / "bench" / "request.lua",
+    ]
     command += [f"http://127.0.0.1:{server.port}{route}", "--", request, str(next(_first_numbers))]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     spent = server.cpu_seconds() - before

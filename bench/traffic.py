@@ -22,7 +22,9 @@ class Writer:
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
-        self.words = ["".join(self.random.choices(string.ascii_lowercase, k=self.random.randint(2, 9))) for _ in range(2000)]
+        self.words = [
+            "".join(self.random.choices(string.ascii_lowercase, k=self.random.randint(2, 9))) for _ in range(2000)
+        ]
         self.weights = [1 / rank for rank in range(1, len(self.words) + 1)]
 
     def tokens(self, count: int) -> list[str]:
@@ -44,15 +46,31 @@ class Writer:
         return {"id": call_id, "type": "function", "function": {"name": "tool_0", "arguments": arguments}}
 
     def turn(self, reasoning_size: int, call_id: str = "") -> Json:
-        return {"role": "assistant", "content": "", "reasoning_content": self.prose(reasoning_size), "tool_calls": [self.call(call_id)]}
+        return {
+            "role": "assistant",
+            "content": "",
+            "reasoning_content": self.prose(reasoning_size),
+            "tool_calls": [self.call(call_id)],
+        }
 
     def result(self, turn: Json, size: int) -> Json:
         return {"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": self.code(size)}
 
     def tools(self, count: int, description_size: int) -> list[Json]:
-        schema = {"type": "object", "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}, "required": ["path"]}
+        schema = {
+            "type": "object",
+            "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}},
+            "required": ["path"],
+        }
         return [
-            {"type": "function", "function": {"name": f"tool_{index}", "description": self.prose(description_size), "parameters": schema}}
+            {
+                "type": "function",
+                "function": {
+                    "name": f"tool_{index}",
+                    "description": self.prose(description_size),
+                    "parameters": schema,
+                },
+            }
             for index in range(count)
         ]
 
@@ -60,14 +78,20 @@ class Writer:
 def small_request(stream: bool) -> Json:
     """1 kB."""
     writer = Writer(1)
-    messages = [{"role": "system", "content": writer.prose(400)}, {"role": "user", "content": writer.prose(220) + NEW_TEXT}]
+    messages = [
+        {"role": "system", "content": writer.prose(400)},
+        {"role": "user", "content": writer.prose(220) + NEW_TEXT},
+    ]
     return {"model": "deepseek-v4-pro", "stream": stream, "messages": messages, "tools": writer.tools(1, 60)}
 
 
 def long_request() -> Json:
     """270 kB in 102 messages: 50 calls with their results."""
     writer = Writer(2)
-    messages: list[Json] = [{"role": "system", "content": writer.prose(6000)}, {"role": "user", "content": writer.prose(300)}]
+    messages: list[Json] = [
+        {"role": "system", "content": writer.prose(6000)},
+        {"role": "user", "content": writer.prose(300)},
+    ]
     for _ in range(50):
         turn = writer.turn(600)
         messages += [turn, writer.result(turn, 3700)]
@@ -76,7 +100,13 @@ def long_request() -> Json:
 
 
 def _envelope(kind: str, choice: Json, last: bool) -> Json:
-    body = {"id": f"0f3c9b1e-{NEW_ID}", "object": kind, "created": 1798884000, "model": "deepseek-v4-pro", "choices": [{"index": 0, **choice}]}
+    body = {
+        "id": f"0f3c9b1e-{NEW_ID}",
+        "object": kind,
+        "created": 1798884000,
+        "model": "deepseek-v4-pro",
+        "choices": [{"index": 0, **choice}],
+    }
     usage = {"prompt_tokens": 900, "completion_tokens": 60, "total_tokens": 960, "prompt_cache_hit_tokens": 0}
     return {**body, "usage": usage} if last else body
 
@@ -99,8 +129,12 @@ def events(turn: Json, reasoning: list[str]) -> list[bytes]:
     arguments = call["function"]["arguments"]
     deltas: list[Json] = [{"role": "assistant", "content": None, "reasoning_content": ""}]
     deltas += [{"content": None, "reasoning_content": token} for token in reasoning]
-    deltas.append({"tool_calls": [{"index": 0, **call, "function": {"name": call["function"]["name"], "arguments": ""}}]})
-    deltas += [{"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in (arguments[:9], arguments[9:])]
+    deltas.append(
+        {"tool_calls": [{"index": 0, **call, "function": {"name": call["function"]["name"], "arguments": ""}}]}
+    )
+    deltas += [
+        {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in (arguments[:9], arguments[9:])
+    ]
     chunks = [_envelope("chat.completion.chunk", {"delta": delta, "finish_reason": None}, False) for delta in deltas]
     chunks.append(_envelope("chat.completion.chunk", {"delta": {"content": ""}, "finish_reason": "tool_calls"}, True))
     return [f"data: {dumps(chunk)}\n\n".encode() for chunk in chunks] + [b"data: [DONE]\n\n"]

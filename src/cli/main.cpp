@@ -8,7 +8,7 @@
 
 #include "cli/command.hpp"
 #include "cli/io.hpp"
-#include "cli/process.hpp"
+
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -116,7 +116,6 @@ class CommandLine {
 
 int main(int argc, const char* const* argv) {
   try {
-    keep_freed_memory();
     const std::vector<Command> commands = {serve_command(), diagnose_command(), explain_command(), traces_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();

@@ -5,19 +5,7 @@
 
 #include <tuple>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 namespace tooltrace::cli {
-
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  constexpr int kMebibyte = 1 << 20;
-  mallopt(M_MMAP_THRESHOLD, 4 * kMebibyte);   // NOLINT(concurrency-mt-unsafe): no thread has started.
-  mallopt(M_TRIM_THRESHOLD, 16 * kMebibyte);  // NOLINT(concurrency-mt-unsafe)
-#endif
-}
 
 void prepare_to_serve() {
   rlimit descriptors{};

@@ -5,9 +5,6 @@
 
 namespace tooltrace::cli {
 
-/// Large bodies come and go all the time. Handing each back to the system costs more than relaying it.
-void keep_freed_memory();
-
 /// For a server: takes as many descriptors as allowed, and survives a closed pipe or a full disk.
 void prepare_to_serve();
 

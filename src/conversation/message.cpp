@@ -60,6 +60,8 @@ std::size_t Message::heap_bytes() const {
   return bytes;
 }
 
+bool Message::has_distinctive_ids() const { return !calls.empty() && is_distinctive_id(calls[0].id); }
+
 Hash meaning_of(const Call& call) {
   const json::Document arguments(call.json());
   return mix(hash(call.name), arguments.error() ? hash(call.arguments) : json::meaning(arguments.root()));

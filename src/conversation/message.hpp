@@ -87,6 +87,7 @@ struct Message {
   /// Computes `fingerprint`. Call it when the message is complete.
   void take_fingerprint();
   [[nodiscard]] std::size_t heap_bytes() const;
+  [[nodiscard]] bool has_distinctive_ids() const;
 };
 
 using MessagePtr = std::shared_ptr<const Message>;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "store/reader.hpp"
 #include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
@@ -13,18 +12,6 @@ constexpr std::size_t kLiveBytes = std::size_t{64} << 20U;
 constexpr std::size_t kReaderBudget = std::size_t{32} << 20U;
 constexpr std::size_t kMostUnclaimed = 64;
 
-diagnosis::Diagnoser::Options live_options(store::Store& store,
-                                           std::function<void(const diagnosis::Finding&)> on_finding) {
-  return {.most_turns = kLiveTurns,
-          .most_bytes = kLiveBytes,
-          .on_finding = std::move(on_finding),
-          .find_conversation = [&store](const trace::Exchange& exchange, const HistoryEntry& turn) {
-            const bool ids_suffice = !turn->calls.empty() && is_distinctive_id(turn->calls[0].id);
-            return store::conversation_of_turn(store, store::TurnKey::of(exchange.caller, turn.before, *turn),
-                                               ids_suffice);
-          }};
-}
-
 const Message* first_said(const Request& request) {
   const auto found =
       std::ranges::find(request.history, Role::user, [](const HistoryEntry& entry) { return entry->role; });
@@ -34,7 +21,23 @@ const Message* first_said(const Request& request) {
 }  // namespace
 
 Journal::Journal(store::Store& store, std::function<void(const diagnosis::Finding&)> on_finding)
-    : writer_(store), reader_(kReaderBudget, store.seed()), diagnoser_(live_options(store, std::move(on_finding))) {}
+    : writer_(store),
+      turns_(store),
+      reader_(kReaderBudget, store.seed()),
+      diagnoser_({.most_turns = kLiveTurns,
+                  .most_bytes = kLiveBytes,
+                  .on_finding = std::move(on_finding),
+                  .find_conversation = std::bind_front(&Journal::find_conversation, this)}) {}
+
+std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn) {
+  const auto key = store::TurnKey::of(exchange.caller, turn.before, *turn);
+  turns_.refresh();
+  std::vector<store::IndexedTurn> found = turns_.after_same_history(key);
+  if (found.empty() && turn->has_distinctive_ids()) found = turns_.with_same_ids(key);
+  const auto best = std::ranges::max_element(
+      found, {}, [&](const store::IndexedTurn& each) { return std::pair(each.key.call_ids == key.call_ids, each.id); });
+  return best == found.end() ? std::nullopt : std::optional(best->conversation);
+}
 
 void Journal::claim_events(const Answer& answer, std::vector<store::EntryId>& claimed) {
   std::erase_if(unclaimed_events_, [&](const Unclaimed& event) {

@@ -58,10 +58,12 @@ class Journal {
     Hash dialogue;
   };
 
+  std::optional<store::EntryId> find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn);
   void claim_events(const Answer& answer, std::vector<store::EntryId>& claimed);
   std::optional<std::string> take_unserialised(const Request& request);
 
   store::Writer writer_;
+  store::TurnIndex turns_;
   protocol::RequestReader reader_;
   diagnosis::Diagnoser diagnoser_;
   std::optional<store::EntryId> latest_with_calls_;

@@ -1,6 +1,7 @@
 #include "gateway/recorder.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <numeric>
@@ -83,6 +84,11 @@ bool Recorder::gather(std::vector<Job>& jobs) {
 }
 
 void Recorder::run() {
+#ifdef SCHED_BATCH
+  // A thread of this class does not push a relaying one aside when it wakes, so the groups that it commits are larger.
+  const sched_param priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+#endif
   store_.database().wait_for_locks(kLockWaitMilliseconds);
   std::vector<Job> jobs;
   while (gather(jobs)) {
@@ -133,14 +139,14 @@ void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
   jobs.clear();
 }
 
-/// Moves the write-ahead log into the store's own file, which then has everything and can be copied alone.
+/// Afterwards the store's own file has everything, and can be copied alone.
 void Recorder::tidy() {
   is_tidy_ = true;
   store_.database().wait_for_locks(0);
   try {
-    store_.database().execute("PRAGMA wal_checkpoint(TRUNCATE)");
-  } catch (const Error& failure) {
-    log_.say(failure.what());
+    journal_.writer().tidy();
+  } catch (const Error&) {
+    journal_.writer().roll_back();  // Nothing is lost, and the next quiet moment tries again.
   }
   store_.database().wait_for_locks(kLockWaitMilliseconds);
 }

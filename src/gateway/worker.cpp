@@ -5,7 +5,7 @@
 namespace tooltrace::gateway {
 namespace {
 
-constexpr std::size_t kReaderBudget = std::size_t{32} << 20U;
+constexpr std::size_t kReaderBudget = std::size_t{16} << 20U;
 constexpr std::size_t kCallerBudget = std::size_t{256} << 10U;
 
 }  // namespace

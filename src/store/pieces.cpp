@@ -10,7 +10,7 @@
 namespace tooltrace::store {
 namespace {
 
-constexpr std::size_t kIdBudget = std::size_t{8} << 20U;
+constexpr std::size_t kIdBudget = std::size_t{4} << 20U;
 constexpr std::size_t kContentBudget = std::size_t{32} << 20U;
 /// An index entry costs a page write. A smaller piece is found in memory only, so it is stored once for each gateway
 /// run.

@@ -131,17 +131,6 @@ std::size_t Reader::count_other_exchanges() {
       database_.integer("SELECT count(*) FROM entries WHERE conversation IS NULL AND kind = 1").value_or(0));
 }
 
-std::optional<EntryId> conversation_of_turn(Store& store, const TurnKey& key, bool ids_suffice) {
-  const auto turn = static_cast<std::int64_t>(key.turn);
-  const auto call_ids = static_cast<std::int64_t>(key.call_ids);
-  const std::optional<EntryId> found = store.database().integer(
-      "SELECT conversation FROM entries WHERE turn = ? AND context = ? AND call_ids = ? ORDER BY id DESC LIMIT 1", turn,
-      static_cast<std::int64_t>(key.context), call_ids);
-  if (found || !ids_suffice) return found;
-  return store.database().integer("SELECT conversation FROM entries WHERE turn = ? AND call_ids = ? LIMIT 1", turn,
-                                  call_ids);
-}
-
 void require_conversation(Database& database, EntryId conversation) {
   if (!database.integer("SELECT 1 FROM entries WHERE conversation = ? LIMIT 1", conversation)) {
     throw Error(fmt::format("the store {} has no conversation {}. tooltrace traces list shows the ids", database.path(),

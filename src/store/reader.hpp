@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "store/store.hpp"
-#include "store/writer.hpp"
+
 #include "trace/line.hpp"
 
 namespace tooltrace::store {
@@ -47,10 +47,6 @@ class Reader {
   Database& database_;
   Transaction snapshot_;
 };
-
-/// The conversation in which the turn was given. `ids_suffice` accepts it after another history, if its ids are the
-/// same.
-std::optional<EntryId> conversation_of_turn(Store& store, const TurnKey& key, bool ids_suffice);
 
 void require_conversation(Database& database, EntryId conversation);
 

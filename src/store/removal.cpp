@@ -35,6 +35,7 @@ void remove(Store& store, const Delete& delete_entries) {
       "UPDATE state SET removals = removals + 1, highest_removed = max(highest_removed, coalesce((SELECT max(id) FROM "
       "entries), 0))");
   if (!delete_entries(database)) return;
+  database.run("DELETE FROM turns WHERE id NOT IN (SELECT id FROM entries)");
   sweep_pieces(store);
   transaction.commit();
   try {

@@ -20,7 +20,8 @@ constexpr std::int64_t kSchemaVersion = 1;
 constexpr int kLockWaitMilliseconds = 10'000;
 
 constexpr std::string_view kSchema = R"(
-CREATE TABLE state (secret BLOB NOT NULL, removals INTEGER NOT NULL, highest_removed INTEGER NOT NULL);
+CREATE TABLE state (secret BLOB NOT NULL, removals INTEGER NOT NULL, highest_removed INTEGER NOT NULL,
+                    filed INTEGER NOT NULL);
 CREATE TABLE pieces (id INTEGER PRIMARY KEY, digest BLOB, content BLOB NOT NULL);
 CREATE INDEX pieces_by_digest ON pieces (digest) WHERE digest IS NOT NULL;
 CREATE TABLE entries (
@@ -45,7 +46,8 @@ CREATE TABLE entries (
   raw BLOB
 );
 CREATE INDEX entries_by_conversation ON entries (conversation);
-CREATE INDEX entries_by_turn ON entries (turn, context, call_ids) WHERE turn IS NOT NULL;
+CREATE TABLE turns (turn INTEGER, context INTEGER, call_ids INTEGER, id INTEGER, conversation INTEGER,
+                    PRIMARY KEY (turn, context, call_ids, id)) WITHOUT ROWID;
 )";
 
 [[noreturn]] void cannot_create(const fs::path& path) {
@@ -104,7 +106,7 @@ std::string prepare(Database& database) {
     if (is_empty()) {
       database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", kSchema, kApplicationId,
                                    kSchemaVersion));
-      database.run("INSERT INTO state VALUES (?, 0, 0)", random_token(43));
+      database.run("INSERT INTO state VALUES (?, 0, 0, 0)", random_token(43));
     }
     transaction.commit();
   }
@@ -116,7 +118,7 @@ std::string prepare(Database& database) {
         fmt::format("the store {} has schema version {}, and this tooltrace reads version {}. Upgrade tooltrace",
                     database.path(), version, kSchemaVersion));
   }
-  database.execute("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF");
+  database.execute("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 4096");
   Query row = database.query("SELECT secret FROM state");
   if (!row.next()) throw Error(fmt::format("the store {} is damaged: its state is missing", database.path()));
   return std::string(row.bytes(0));
@@ -137,13 +139,11 @@ fs::path default_path() {
 Store::Store(const fs::path& path, IfMissing if_missing)
     : database_(ensure_file(path, if_missing)), secret_(prepare(database_)), pieces_(database_, seed()) {}
 
-bool Store::catch_up() {
-  Query row = database_.query("SELECT removals, highest_removed FROM state");
-  if (!row.next() || row.integer(0) == removals_) return false;
-  removals_ = row.integer(0);
-  highest_removed_ = row.integer(1);
-  pieces_.forget();
-  return true;
+void Store::catch_up() {
+  Query row = database_.query("SELECT removals, highest_removed, filed FROM state");
+  row.next();
+  if (row.integer(0) != state_.removals) pieces_.forget();
+  state_ = {row.integer(0), row.integer(1), row.integer(2)};
 }
 
 }  // namespace tooltrace::store

@@ -24,6 +24,15 @@ enum class EntryKind : std::uint8_t {
   unknown = 6
 };
 
+struct State {
+  /// How many times entries have been removed.
+  std::int64_t removals = 0;
+  /// No id up to this one is given again.
+  EntryId highest_removed = 0;
+  /// The turns up to this entry are in the table `turns`.
+  EntryId filed = 0;
+};
+
 /// `traces.db` under the XDG state folder.
 std::filesystem::path default_path();
 
@@ -41,17 +50,15 @@ class Store {
   /// For the digests of pieces.
   [[nodiscard]] Hash seed() const { return hash(secret_); }
 
-  /// Call it first in a transaction. Gives true if entries were removed since the last call, by any process.
-  bool catch_up();
-  /// No id up to this one is given again.
-  [[nodiscard]] EntryId highest_removed() const { return highest_removed_; }
+  /// Call it first in a transaction: another process may have changed the state.
+  void catch_up();
+  [[nodiscard]] const State& state() const { return state_; }
 
  private:
   Database database_;
   std::string secret_;
   Pieces pieces_;
-  std::int64_t removals_ = 0;
-  EntryId highest_removed_ = 0;
+  State state_;
 };
 
 }  // namespace tooltrace::store

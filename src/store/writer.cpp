@@ -12,6 +12,8 @@ namespace {
 constexpr std::string_view kPromptSeparator = "<｜Assistant｜>";
 constexpr std::string_view kMessageSeparator = "\"role\"";
 
+constexpr EntryId kFilingBatch = 16'384;
+
 std::int64_t column(EntryKind kind) { return static_cast<std::int64_t>(kind); }
 
 EntryKind kind_of(const trace::Note& note) {
@@ -23,10 +25,6 @@ EntryKind kind_of(const trace::Note& note) {
 }
 
 }  // namespace
-
-TurnKey TurnKey::of(std::string_view caller, const Prefix& before, const Message& turn) {
-  return {hash(caller, turn.fingerprint.content), before.context, turn.fingerprint.ids};
-}
 
 PackedExchange PackedExchange::of(const trace::Exchange& exchange, const trace::Reading* reading) {
   PackedExchange packed{.summary = pack(trace::write_summary(exchange)),
@@ -47,11 +45,20 @@ void Writer::begin() {
   database.run("BEGIN IMMEDIATE");
   store_.catch_up();
   last_id_ =
-      std::max({last_id_, store_.highest_removed(), database.integer("SELECT max(id) FROM entries").value_or(0)});
+      std::max({last_id_, store_.state().highest_removed, database.integer("SELECT max(id) FROM entries").value_or(0)});
   now_ = now().time_since_epoch().count();
 }
 
-void Writer::commit() { store_.database().run("COMMIT"); }
+void Writer::commit() {
+  TurnIndex::file(store_, last_id_, kFilingBatch);
+  store_.database().run("COMMIT");
+}
+
+void Writer::tidy() {
+  begin();
+  TurnIndex::file(store_, last_id_, 1);
+  store_.database().execute("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)");
+}
 
 void Writer::roll_back() {
   store_.database().roll_back();

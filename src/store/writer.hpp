@@ -6,21 +6,11 @@
 #include "conversation/request.hpp"
 #include "protocol/cut.hpp"
 #include "store/store.hpp"
+#include "store/turn_index.hpp"
 #include "trace/line.hpp"
 #include "trace/reading.hpp"
 
 namespace tooltrace::store {
-
-/// Finds the exchange that gave a turn, from the turn as a later request has it.
-struct TurnKey {
-  /// The caller, and the turn's text and calls.
-  Hash turn = 0;
-  /// The history before it.
-  Hash context = 0;
-  Hash call_ids = 0;
-
-  static TurnKey of(std::string_view caller, const Prefix& before, const Message& turn);
-};
 
 /// The columns of an exchange that take work. Any thread can make them, so that the one writer does not have to.
 struct PackedExchange {
@@ -45,6 +35,8 @@ class Writer {
   void begin();
   void commit();
   void roll_back();
+  /// Does what was put off while traffic ran, and moves the write-ahead log into the store's own file.
+  void tidy();
 
   EntryId take_id();
   void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange, const protocol::Cut& cut,

@@ -214,13 +214,22 @@ class Linker::Index {
         return;
       }
     }
-    if (!link.parent || link.history_intact) return;
-    // Calls of one turn that come back as call, result, call, result.
-    const Node& parent = node(*link.parent);
-    for (std::size_t at = link.replay_begin; at-- > 0;) {
+    find_interleaved(asker, link);
+  }
+
+  /// The calls of one turn can come back as call, result, call, result.
+  void find_interleaved(const Asker& asker, Link& link) const {
+    const std::vector<HistoryEntry>& history = asker.request.history;
+    const std::vector<Call>& last_calls = history[link.replay_begin]->calls;
+    if (last_calls.empty()) return;
+    const auto issuer =
+        latest(id_key(last_calls[0].id), [&](const Node& earlier) { return asker.may_follow(earlier); });
+    for (std::size_t at = link.replay_begin; issuer && at-- > 0;) {
       if (!is_model_turn(history[at])) continue;
-      if (history[at]->calls.empty() || !parent.issued(history[at]->calls[0].id)) return;
-      if (parent.prefix.dialogue != history[at].before.dialogue) continue;
+      const std::vector<Call>& calls = history[at]->calls;
+      if (calls.empty() || calls[0].id == last_calls[0].id || !node(*issuer).issued(calls[0].id)) return;
+      if (node(*issuer).prefix.dialogue != history[at].before.dialogue) continue;
+      link.parent = issuer;
       link.replay_begin = at;
       link.history_intact = true;
       return;

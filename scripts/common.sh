@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# What the scripts share. All their own messages go to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/tooltrace
+
+say() { echo "tooltrace: $*" >&2; }
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  command -v apt-get >/dev/null || return 0
+  local missing=() package installed
+  installed=$(dpkg-query -W -f='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package in "$@"; do
+    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq </dev/null >&2
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+need_build_packages() {
+  # Debian 12's default Boost is too old, and newer systems no longer have the numbered package.
+  local boost=libboost-dev
+  grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release && boost=libboost1.81-dev
+  need_packages g++ cmake ninja-build pkg-config ccache mold ca-certificates "$boost" libcli11-dev libcurl4-openssl-dev \
+    libfmt-dev libmimalloc-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev "$@"
+}
+
+need_test_packages() {
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev libbenchmark-dev "$@"
+}
+
+# need_conda NAME PACKAGE...: puts the packages into an environment of their own, and its programs on the PATH.
+need_conda() {
+  local prefix=$tools/$1
+  shift
+  if [[ $(cat "$prefix/packages" 2>/dev/null) != "$*" ]]; then
+    command -v micromamba >/dev/null || { say "this needs micromamba on the PATH: see https://mamba.readthedocs.io" && exit 2; }
+    say "installing $* from conda-forge into $prefix"
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" </dev/null >&2
+    echo "$*" >"$prefix/packages"
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+# Node, and the npm packages of the end-to-end tests.
+need_node() {
+  need_conda node 'nodejs=26'
+  PATH=$tools/node/bin:$PATH
+  local folder=$root/tests/e2e
+  cmp -s "$folder/package-lock.json" "$folder/node_modules/installed-lock.json" && return
+  say "installing the npm packages of tests/e2e"
+  (cd "$folder" && npm ci --no-audit --no-fund </dev/null >&2)
+  cp "$folder/package-lock.json" "$folder/node_modules/installed-lock.json"
+}
+
+# build PRESET TARGET: silent if the target is up to date. Any target but tooltrace switches the tests on.
+build() (
+  local folder=build/$1 options=()
+  cd "$root" && mkdir -p "$folder" || exit
+  if command -v flock >/dev/null; then exec 9>"$folder/.lock" && flock 9; fi
+  [[ $2 == tooltrace ]] || grep -qs '^TOOLTRACE_TESTS:BOOL=ON' "$folder/CMakeCache.txt" || options=(-DTOOLTRACE_TESTS=ON)
+  if [[ ! -f $folder/build.ninja ]] || ((${#options[@]} > 0)); then
+    cmake --preset "$1" --log-level=WARNING "${options[@]}" </dev/null >&2 || exit
+  fi
+  cmake --build "$folder" --target "$2" </dev/null | sed -E '/^ninja: no work to do|Re-checking globbed/d' >&2
+)

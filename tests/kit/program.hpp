@@ -1,0 +1,68 @@
+// Runs the real program, with an environment that holds only what a test gives it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "kit/files.hpp"
+
+namespace tooltrace::kit {
+
+using Arguments = std::vector<std::string>;
+
+struct Finished {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+class Child {
+ public:
+  explicit Child(Arguments arguments, Arguments environment = {}, std::string_view input = "");
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Finished wait();
+  Finished stop(int signal);
+  /// Waits until standard error has `text`, and gives all of it.
+  std::string await_log(std::string_view text);
+
+ private:
+  TempDir folder_;
+  pid_t pid_ = 0;
+};
+
+Finished run(Arguments arguments, Arguments environment = {}, std::string_view input = "");
+
+/// `tooltrace serve` on a free port.
+class Served {
+ public:
+  /// An empty `store` stands for a new one.
+  explicit Served(const std::string& upstream, const Arguments& flags = {}, const Arguments& environment = {},
+                  const std::string& store = "");
+  Served(const Served&) = delete;
+  Served& operator=(const Served&) = delete;
+  /// Fails the test unless the gateway ends cleanly.
+  ~Served();
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+  [[nodiscard]] const std::string& store() const { return store_; }
+  std::string await_log(std::string_view text) { return child_.await_log(text); }
+  Finished stop(int signal);
+
+  [[nodiscard]] std::vector<trace::Line> lines() const;
+  /// Waits until at least `count` are recorded.
+  [[nodiscard]] std::vector<trace::Exchange> exchanges(std::size_t count = 1) const;
+
+ private:
+  TempDir folder_;
+  std::string store_;
+  Child child_;
+  std::string url_;
+  bool is_stopped_ = false;
+};
+
+}  // namespace tooltrace::kit
