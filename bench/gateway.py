@@ -65,9 +65,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--only", default="", help="part of a workload's name")
     arguments = parser.parse_args()
-    print(
-        "| workload | nginx | tooltrace | ratio | target | idle memory | after the load |\n|---|---|---|---|---|---|---|"
-    )
+    print("| workload | nginx | tooltrace | ratio | target | idle memory | after the load |")
+    print("|---|---|---|---|---|---|---|")
     met = [measure(each, arguments.rounds, arguments.seconds) for each in workloads() if arguments.only in each.name]
     return 0 if all(met) else 1
 

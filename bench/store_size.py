@@ -1,4 +1,4 @@
-"""The room that one 200-turn conversation takes in the store, against 3x its last request plus its compressed answers."""
+"""The room that a 200-turn conversation takes in the store, against 3x its last request plus its packed answers."""
 
 from __future__ import annotations
 

@@ -37,6 +37,10 @@ Command serve_command();
 Command diagnose_command();
 Command explain_command();
 Command traces_command();
+Command simulate_command();
+Command dsml_command();
+
+Option dialect_option(std::string& target);
 
 int main(int argc, const char* const* argv);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/io.hpp"
+#include "servers/profile.hpp"
 #include "support/environment.hpp"
 
 namespace tooltrace::cli {
@@ -39,6 +40,16 @@ std::vector<Option> GatewayFlags::options() {
       {"--api-key-env", &api_key_variable_, "NAME", "Send the key in this variable in place of the client's"},
       {"--server", &options_.server_name, "NAME",
        "What the upstream is: deepseek, vllm, sglang, llama.cpp, ollama or openrouter"},
+      {"--fix", &options_.mending.fix, "",
+       "Restore reasoning that the client dropped, put it in the server's field, and make other repairs that lose "
+       "nothing"},
+      {"--recover-calls", &options_.mending.recover_calls, "",
+       "Turn complete DSML that the server left in its text into calls"},
+      {"--raw", &raw_, "auto|off",
+       fmt::format("Capture the raw completion and the prompt where the server can give them (default: {})", raw_)},
+      {"--native", &native_, "",
+       "Render the prompt and parse the completion here, and use only the server's plain completion endpoint"},
+      dialect_option(dialect_),
       {"--ca-file", &options_.ca_file, "FILE", "Trust the certificates in this PEM file"},
       {"--allow-host", &options_.allowed_hosts, "NAME", "Accept this name in the Host header (repeatable)"},
       {"--allow-origin", &options_.allowed_origins, "ORIGIN",
@@ -57,7 +68,14 @@ gateway::Options GatewayFlags::resolve() const {
   if (!options_.ca_file.empty() && !contains(read_text_file(options_.ca_file), "CERTIFICATE-----")) {
     throw Error(fmt::format("{}: it holds no PEM certificate", options_.ca_file));
   }
+  if (!options_.server_name.empty() && servers::find_profile(options_.server_name) == nullptr) {
+    throw Error("--server must be deepseek, vllm, sglang, llama.cpp, ollama or openrouter");
+  }
+  if (raw_ != "auto" && raw_ != "off") throw Error("--raw must be auto or off");
+  const dsml::Dialect& dialect = dsml::dialect_named(dialect_);
   gateway::Options options = options_;
+  options.captures_raw = raw_ == "auto";
+  if (native_) options.native = &dialect;
   options.store = store_.path();
   options.server.threads = static_cast<std::size_t>(threads_);
   options.server.idle_timeout = std::chrono::seconds(idle_seconds_);

@@ -11,7 +11,9 @@ namespace tooltrace::cli {
 /// The flags of every command that starts a gateway.
 class GatewayFlags {
  public:
-  explicit GatewayFlags(std::string default_listen) { options_.server.listen = std::move(default_listen); }
+  GatewayFlags(std::string default_listen, std::string default_raw) : raw_(std::move(default_raw)) {
+    options_.server.listen = std::move(default_listen);
+  }
 
   std::vector<Option> options();
   /// Checks the values, and reads the key. Throws `Error`.
@@ -21,6 +23,9 @@ class GatewayFlags {
   gateway::Options options_;
   StoreFlag store_;
   std::string api_key_variable_;
+  std::string raw_;
+  bool native_ = false;
+  std::string dialect_{dsml::kDefaultDialect};
   std::int64_t threads_ = 0;
   std::int64_t idle_seconds_ = options_.server.idle_timeout.count();
 };

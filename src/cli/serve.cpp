@@ -27,7 +27,7 @@ int serve(const GatewayFlags& flags) {
 }  // namespace
 
 Command serve_command() {
-  auto flags = std::make_shared<GatewayFlags>("127.0.0.1:8787");
+  auto flags = std::make_shared<GatewayFlags>("127.0.0.1:8787", "off");
   return {
       .name = "serve",
       .summary = "Relay an agent's requests to a server, and record them",

@@ -13,7 +13,7 @@ Finish finish_from(std::string_view reason) {
       {"stop", Finish::natural},
       {"end_turn", Finish::natural},
       {"completed", Finish::natural},
-      {"stop_sequence", Finish::natural},
+      {"stop_sequence", Finish::stop_string},
       {"eos", Finish::natural},
       {"eos_token", Finish::natural},
       {"tool_calls", Finish::calls},

@@ -15,6 +15,8 @@ enum class Finish : std::uint8_t {
   /// The model ended its turn.
   natural,
   calls,
+  /// A stop string of the request ended it, wherever the model was.
+  stop_string,
   length,
   filtered,
   aborted,
@@ -42,6 +44,10 @@ struct Answer {
   /// The server confirmed that it continued an earlier answer that it had stored.
   bool continued_on_server = false;
 
+  /// Later deltas of a call repeat its id or name as empty or null.
+  bool has_empty_delta_fields = false;
+
+  [[nodiscard]] bool ended_normally() const { return !error && (finish == Finish::natural || finish == Finish::calls); }
   void set_finish(std::string reason) {
     finish = finish_from(reason);
     finish_reason = std::move(reason);

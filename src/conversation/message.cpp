@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "json/value.hpp"
+#include "support/crypto.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace {
@@ -20,7 +22,15 @@ void Message::add_block(std::string_view block) {
   text += block;
 }
 
+std::string Message::blocks_apart() const {
+  std::string apart;
+  std::size_t begin = 0;
+  for (const std::size_t end : block_ends) apart.append(Span{std::exchange(begin, end), end}.in(text)).append("\n\n");
+  return apart.append(text, begin);
+}
+
 void Message::merge(const Message& later) {
+  if (foreign_content.empty()) foreign_content = later.foreign_content;
   if (later.content == Presence::present) add_block(later.text);
   if (!reasoning.is_present() || (reasoning.text.empty() && later.reasoning.is_present())) reasoning = later.reasoning;
   calls.insert(calls.end(), later.calls.begin(), later.calls.end());
@@ -61,6 +71,8 @@ std::size_t Message::heap_bytes() const {
 }
 
 bool Message::has_distinctive_ids() const { return !calls.empty() && is_distinctive_id(calls[0].id); }
+
+std::string new_call_id() { return "call_tt_" + random_token(24); }
 
 Hash meaning_of(const Call& call) {
   const json::Document arguments(call.json());

@@ -32,6 +32,9 @@ struct Reasoning {
   /// OpenRouter's `reasoning_details`, as JSON.
   std::string details;
 
+  [[nodiscard]] ReasoningField fullest_field() const {
+    return details.empty() ? field : ReasoningField::reasoning_details;
+  }
   [[nodiscard]] bool is_present() const { return presence == Presence::present; }
 };
 
@@ -74,14 +77,20 @@ struct Message {
   std::vector<std::size_t> block_ends;
   /// Stands for images and whatever else is not text.
   Hash attachments = 0;
+  /// The type of the first such thing, here or in a result.
+  std::string foreign_content;
   Reasoning reasoning;
   std::vector<Call> calls;
   std::vector<ToolResult> results;
   /// Tools that are declared in the middle of a conversation.
   std::shared_ptr<const Toolset> tools;
+  /// In Messages, a block of text stands before a result.
+  bool has_text_before_results = false;
   Fingerprint fingerprint;
 
   void add_block(std::string_view block);
+  /// Its blocks of text with a blank line between them, as DeepSeek joins them.
+  [[nodiscard]] std::string blocks_apart() const;
   /// Adds a later piece of the same turn.
   void merge(const Message& later);
   /// Computes `fingerprint`. Call it when the message is complete.
@@ -91,6 +100,16 @@ struct Message {
 };
 
 using MessagePtr = std::shared_ptr<const Message>;
+
+/// The reasoning that a server gave with a turn. Equal ids mean the same reasoning.
+struct KnownTurn {
+  std::int64_t id;
+  Reasoning reasoning;
+};
+
+using KnownTurnPtr = std::shared_ptr<const KnownTurn>;
+
+std::string new_call_id();
 
 /// The same for calls of one tool with arguments that mean the same.
 Hash meaning_of(const Call& call);

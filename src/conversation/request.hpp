@@ -49,7 +49,13 @@ struct Request {
   bool stream = false;
   ToolChoice tool_choice = ToolChoice::automatic;
   std::string chosen_tool;
+  bool allows_parallel_calls = true;
   std::optional<std::int64_t> max_tokens;
+  std::vector<std::string> stop_strings;
+  /// As the client named it.
+  std::string effort;
+  /// JSON that says what shape the answer must have.
+  std::string response_schema;
   /// Unset where the request leaves it to the server.
   std::optional<bool> thinking;
   /// It names an earlier answer instead of replaying the turns.
@@ -60,6 +66,7 @@ struct Request {
   std::vector<HistoryEntry> history;
   Prefix whole;
 
+  [[nodiscard]] bool may_call() const { return !tools->empty() && tool_choice != ToolChoice::none; }
   [[nodiscard]] bool forces_call() const {
     return tool_choice == ToolChoice::required || tool_choice == ToolChoice::named;
   }

@@ -31,11 +31,13 @@ void Toolset::add(json::Value declaration, const std::string& name_space) {
   const json::Value body = nested.is_object() ? nested : declaration;
   Tool tool{.name = (body["name"].exists() ? body["name"] : type).string(),
             .name_space = name_space,
+            .declaration = body,
             .schema = body["input_schema"].exists() ? body["input_schema"] : body["parameters"]};
   // Messages says "custom" of an ordinary tool too, but then gives a schema.
   tool.custom = type.is("custom") && !tool.schema.exists();
-  const bool built_in = type.is_string() && !type.is("function") && !type.is("custom");
-  tool.may_be_hidden = built_in || tool.custom || !name_space.empty() || declaration["defer_loading"].is_true();
+  tool.is_built_in = type.is_string() && !type.is("function") && !type.is("custom");
+  tool.may_be_hidden = tool.is_built_in || tool.custom || !name_space.empty() || declaration["defer_loading"].is_true();
+  has_incomplete_schema_ = has_incomplete_schema_ || tool.has_incomplete_schema();
   tools_.push_back(std::move(tool));
 }
 

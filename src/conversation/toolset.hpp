@@ -12,12 +12,20 @@ namespace tooltrace {
 struct Tool {
   std::string name;
   std::string name_space;
+  json::Value declaration;
   /// Absent if the tool declares none.
   json::Value schema;
   /// It takes free text, not JSON.
   bool custom = false;
+  /// One of a vendor's own, such as web search.
+  bool is_built_in = false;
   /// The server may keep it out of the prompt: it is deferred, or the server runs it itself.
   bool may_be_hidden = false;
+
+  /// It lacks its root type, or has null for its required keys. Hosted DeepSeek refuses both.
+  [[nodiscard]] bool has_incomplete_schema() const {
+    return schema.is_object() && (!schema["type"].is_set() || schema["required"].type() == json::Type::null);
+  }
 };
 
 /// The tools of a request, in the shapes of all three protocols.
@@ -36,6 +44,7 @@ class Toolset {
   [[nodiscard]] const Tool* find(std::string_view name, std::string_view name_space = {}) const;
   [[nodiscard]] const std::vector<Tool>& all() const { return tools_; }
   [[nodiscard]] bool empty() const { return tools_.empty(); }
+  [[nodiscard]] bool has_incomplete_schema() const { return has_incomplete_schema_; }
   [[nodiscard]] std::string_view text() const { return text_; }
 
  private:
@@ -44,6 +53,7 @@ class Toolset {
   std::string text_;
   json::Document document_;
   std::vector<Tool> tools_;
+  bool has_incomplete_schema_ = false;
 };
 
 }  // namespace tooltrace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "conversation/call_check.hpp"
+#include "diagnosis/runtime.hpp"
 #include "dsml/tokens.hpp"
 #include "dsml/written.hpp"
 #include "support/text.hpp"
@@ -70,7 +71,7 @@ class CompletionCheck {
     Finding& finding =
         cut ? add(error(Code::output_cut, Boundary::model, fmt::format("The output limit cut the {}.", subject)))
             : add(error(Code::output_filtered, Boundary::model, fmt::format("A filter ended the {}.", subject)));
-    finding.is_error = !tools_.empty() && scene_.request.tool_choice != ToolChoice::none;
+    finding.is_error = scene_.request.may_call();
     finding.show("finish reason", answer.finish_reason);
     if (limit) finding.show("limit", counted(static_cast<std::size_t>(*limit), "token"));
     std::string_view last = message_.text.empty() ? message_.reasoning.text : message_.text;
@@ -81,8 +82,7 @@ class CompletionCheck {
   }
 
   void check_turn_without_markup() {
-    const bool may_call = !tools_.empty() && scene_.request.tool_choice != ToolChoice::none;
-    if (!may_call) return;
+    if (!scene_.request.may_call()) return;
     const std::string_view seen = has_raw_ ? std::string_view(*scene_.exchange.raw) : message_.text;
     if (const std::optional<Span> call = dsml::find_foreign_call(message_.text, tools_)) {
       add(error(Code::call_as_text, Boundary::model, "The model wrote a call as text, without DSML."))
@@ -167,7 +167,10 @@ class CompletionCheck {
     add(error(in_reasoning ? Code::invoke_in_reasoning : Code::invoke_not_parsed, Boundary::parser,
               fmt::format("The model wrote a complete call of {}, and the server {}.", named(written.call.name), fate)))
         .show(source(), written.span.in(written_.text))
-        .show("finish reason", scene_.answer.finish_reason);
+        .show("finish reason", scene_.answer.finish_reason)
+        .mendable_with(kRecoverCalls,
+                       message_.calls.empty() && scene_.answer.ended_normally() &&
+                           !dsml::read_recoverable(message_.reasoning.text, message_.text, tools_).empty());
   }
 
   /// V3.2's wrapper is a misspelling only where the model is known to have been taught another.
@@ -299,7 +302,8 @@ class CompletionCheck {
     if (answer.finish == Finish::natural && scene_.request.tool_choice == ToolChoice::named) return;
     add(warning(Code::odd_finish_reason, Boundary::parser,
                 fmt::format("The call came with the finish reason {}.", named(answer.finish_reason))))
-        .show("finish reason", answer.finish_reason);
+        .show("finish reason", answer.finish_reason)
+        .mendable_with(kFix, answer.ended_normally());
   }
 
   const Scene& scene_;
@@ -316,8 +320,14 @@ class CompletionCheck {
 
 CompletionReport check_completion(const Scene& scene) { return CompletionCheck(scene).run(); }
 
+Findings check_generation(const Scene& scene) {
+  Findings findings = scene.answer.is_complete() ? check_completion(scene).findings : Findings();
+  if (std::optional<Finding> lost = check_prompt(scene)) findings.insert(findings.begin(), std::move(*lost));
+  return findings;
+}
+
 Finding expected_call_missing(const Scene& scene) {
-  if (scene.request.tools->empty() || scene.request.tool_choice == ToolChoice::none) {
+  if (!scene.request.may_call()) {
     return error(Code::tools_not_sent, Boundary::request,
                  "A call was expected, but no request offers the model a tool.")
         .show("tools", scene.request.tools->empty() ? "none declared" : "tool_choice is \"none\"");

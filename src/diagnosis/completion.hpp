@@ -27,6 +27,9 @@ struct CompletionReport {
 /// For an answer that is complete.
 CompletionReport check_completion(const Scene& scene);
 
+/// The findings that the raw completion and the prompt can change.
+Findings check_generation(const Scene& scene);
+
 /// What to report of a prose answer if the user expected a call.
 Finding expected_call_missing(const Scene& scene);
 

@@ -7,7 +7,9 @@
 #include "diagnosis/harness.hpp"
 #include "diagnosis/history.hpp"
 #include "diagnosis/refusal.hpp"
+#include "diagnosis/repairs.hpp"
 #include "diagnosis/runtime.hpp"
+#include "servers/profile.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
@@ -61,54 +63,71 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
              .tools = request.tools,
              .parameters = request.parameters,
              .reasonings_sent = count_reasonings(request, request.history.size()),
-             .times_made_before = times_made(request, reading.answer.message),
+             .times_made_before = times_made(request, reading.received().message),
              .accepted = exchange.was_accepted(),
              .ignored_stream_flag = request.stream && !reading.answer.streamed,
              .watched = link.parent && turn(*link.parent).watched};
-  added.tracks.resize(reading.answer.message.calls.size());
-  const Scene scene{exchange, request, reading.answer, environment_};
-  check_request(added, scene, link);
-  check_answer(added, scene);
-  linker_.add(exchange, request, reading.answer, link, added.conversation);
-  added.answer = std::move(reading.answer);
+  added.tracks.resize(reading.received().message.calls.size());
+  check_request(added, {exchange, request, reading.answer, environment_}, link);
+  check_outcome(added, exchange, reading, link);
+  account_for_repairs(exchange, added.findings);
+  if (!exchange.raw && !added.tools->empty()) added.raw_advice = exchange.raw_unavailable;
+  linker_.add(exchange, request, reading.received(), link, added.conversation);
+  added.answer = std::move(reading.delivered ? *reading.delivered : reading.answer);
   const trace::ConversationId conversation = added.conversation;
   remember(std::move(added));
   return conversation;
 }
 
-void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link& link) {
+Past Diagnoser::past_of(const Scene& scene, const trace::Link& link) {
   const std::vector<HistoryEntry>& history = scene.request.history;
-  Turn* const parent = link.parent ? &turn(*link.parent) : nullptr;
-  Past past{link, parent, link.has_replay() ? history[link.replay_begin].message.get() : nullptr, nullptr};
-  Message joined{.role = Role::assistant};
+  Past past{link, link.parent ? &turn(*link.parent) : nullptr,
+            link.has_replay() ? history[link.replay_begin].message : nullptr};
   if (link.replay_end - link.replay_begin > 1) {
+    auto joined = std::make_shared<Message>(Message{.role = Role::assistant});
     for (std::size_t at = link.replay_begin; at < link.replay_end; ++at) {
-      if (history[at]->role == Role::assistant) joined.merge(*history[at]);
+      if (history[at]->role == Role::assistant) joined->merge(*history[at]);
     }
-    joined.take_fingerprint();
-    past.replay = &joined;
+    joined->take_fingerprint();
+    past.replay = std::move(joined);
   }
-  std::optional<Request> unserialised;
   if (const auto& messages = scene.exchange.messages_before_serialization) {
-    past.unserialised = &unserialised.emplace(trace::read_unserialised(scene.request.protocol, *messages, reader_));
+    past.unserialised = trace::read_unserialised(scene.request.protocol, *messages, reader_);
   }
-  // A side request can pass a turn over before the loop's own request carries it.
-  const bool is_first_sequel =
-      parent != nullptr && (!parent->sequel || (!parent->sequel->replays_turn && link.has_replay()));
-  if (is_first_sequel) update_calls(*parent, [&] { record_sequel(*parent, scene, past, added.exchange); });
-  if (!scene.was_refused()) {
-    if (scene.exchange.status) added.findings = check_history(scene, past);
-    if (parent != nullptr && parent->sequel && link.has_replay()) parent->sequel->accepted |= added.accepted;
-  } else if (std::optional<Finding> refusal = explain_refusal(scene, past)) {
-    added.findings.push_back(std::move(*refusal));
-  }
+  return past;
 }
 
-void Diagnoser::check_answer(Turn& added, const Scene& scene) {
-  const int status = scene.exchange.status.value_or(0);
+/// Judges the request as the client sent it.
+void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link& link) {
+  const Past past = past_of(scene, link);
+  if (link.parent) {
+    Turn& parent = turn(*link.parent);
+    // A side request can pass a turn over before the loop's own request carries it.
+    if (!parent.sequel || (!parent.sequel->replays_turn && link.has_replay())) {
+      update_calls(parent, [&] { record_sequel(parent, scene, past, added.exchange); });
+    }
+    if (parent.sequel && link.has_replay() && added.accepted) parent.sequel->accepted = true;
+  }
+  if (scene.exchange.status && !scene.was_refused()) added.findings = check_history(scene, past);
+}
+
+/// Judges what the server did with the request that it got.
+void Diagnoser::check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
+                              const trace::Link& link) {
+  const bool is_refused = Scene{exchange, reading.request, reading.answer, environment_}.was_refused();
+  std::optional<Request> forwarded;
+  if (exchange.forwarded_request && (is_refused || exchange.prompt))
+    forwarded = reader_.read(reading.request.protocol, *exchange.forwarded_request);
+  const Scene scene{exchange, forwarded ? *forwarded : reading.request, reading.answer, environment_};
+  const int status = exchange.status.value_or(0);
   added.may_be_transient =
       !scene.answer.has_output() && (status < 300 || status == 408 || status == 429 || status >= 500);
-  if (scene.was_refused()) return;
+  if (is_refused) {
+    std::optional<Finding> refusal =
+        explain_refusal(scene, past_of(scene, forwarded ? linker_.find(exchange, *forwarded) : link));
+    if (refusal) added.findings.push_back(std::move(*refusal));
+    return;
+  }
   if (std::optional<Finding> lost = check_prompt(scene)) added.findings.push_back(std::move(*lost));
   if (std::optional<Finding> cut = check_delivery(scene)) added.findings.push_back(std::move(*cut));
   if (!scene.answer.is_complete()) return;
@@ -116,6 +135,8 @@ void Diagnoser::check_answer(Turn& added, const Scene& scene) {
   CompletionReport report = check_completion(scene);
   std::ranges::move(report.findings, std::back_inserter(added.findings));
   added.wrote_sound_invoke = report.wrote_sound_invoke;
+  // Calls beyond those that the server returned were recovered, and only sound ones are.
+  report.fitness.resize(added.tracks.size(), Fitness::sound);
   for (std::size_t index = 0; index < added.tracks.size(); ++index) added.tracks[index].fitness = report.fitness[index];
   if (options_.expect_call &&
       (!missing_call_ || (missing_call_->second.code == Code::tools_not_sent && !added.tools->empty()))) {
@@ -238,6 +259,10 @@ Verdict Diagnoser::finish() {
     for (Finding& each : verdict.findings) each.recovered = false;
   }
   for (Finding& finding : verdict.findings) {
+    if (finding.boundaries == std::vector{Boundary::model, Boundary::parser}) {
+      finding.own_next +=
+          " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment_.server, false) : verdict.raw_advice);
+    }
     if (finding.boundary() == Boundary::runtime && !last_server_error_.empty())
       finding.show("server log", last_server_error_);
   }

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnosis/history.hpp"
 #include "diagnosis/scene.hpp"
 #include "diagnosis/turn.hpp"
 #include "diagnosis/verdict.hpp"
@@ -47,7 +48,9 @@ class Diagnoser {
  private:
   Turn& turn(trace::TurnIndex index) { return turns_[index - first_index_]; }
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);
-  void check_answer(Turn& added, const Scene& scene);
+  void check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
+                     const trace::Link& link);
+  Past past_of(const Scene& scene, const trace::Link& link);
   void remember(Turn added);
   bool attach(const trace::ClientEvent& event, Turn& holder);
   std::optional<trace::ConversationId> add_event(trace::ClientEvent event);

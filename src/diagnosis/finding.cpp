@@ -28,6 +28,21 @@ std::span<const CatalogEntry> catalog() { return kCatalog; }
 
 const CatalogEntry& describe(Code code) { return kCatalog.at(static_cast<std::size_t>(code)); }
 
+std::string_view Finding::severity() const {
+  if (repaired) return "repaired fault";
+  return is_error ? "error" : "warning";
+}
+
+std::string Finding::place() const {
+  std::string text;
+  for (const Boundary each : boundaries) text.append(text.empty() ? "" : " or ").append(name_of(each));
+  return text;
+}
+
+std::string Finding::remedy() const {
+  return mended_by.empty() ? "" : "The gateway mends this if you start it with " + std::string(mended_by) + ".";
+}
+
 Finding& Finding::show(std::string label, std::string_view text) {
   evidence.push_back({std::move(label), text.empty() ? "(empty)" : abridge(text, kExcerptBytes)});
   return *this;

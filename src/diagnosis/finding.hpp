@@ -34,6 +34,9 @@ struct CatalogEntry {
 std::span<const CatalogEntry> catalog();
 const CatalogEntry& describe(Code code);
 
+inline constexpr std::string_view kFix = "--fix";
+inline constexpr std::string_view kRecoverCalls = "--recover-calls";
+
 /// One line of evidence. The text is traced, so it may hold anything.
 struct Evidence {
   std::string label;
@@ -52,6 +55,10 @@ struct Finding {
   std::string own_next;
   /// It follows from a fault that is reported before it.
   bool is_consequence = false;
+  /// The gateway mended it.
+  bool repaired = false;
+  /// The flag with which the gateway would.
+  std::string_view mended_by;
   std::int64_t exchange = 0;
   std::int64_t conversation = 0;
   /// The loop later went on.
@@ -62,6 +69,17 @@ struct Finding {
   }
   [[nodiscard]] std::string_view next() const { return own_next.empty() ? describe(code).next : own_next; }
 
+  /// For people: "error", "warning" or "repaired fault".
+  [[nodiscard]] std::string_view severity() const;
+  /// Such as "model or parser".
+  [[nodiscard]] std::string place() const;
+  /// Empty if no flag would mend it.
+  [[nodiscard]] std::string remedy() const;
+
+  Finding& mendable_with(std::string_view flag, bool is_mendable = true) {
+    if (is_mendable) mended_by = flag;
+    return *this;
+  }
   /// Adds an excerpt of `text`.
   Finding& show(std::string label, std::string_view text);
   /// Adds two texts, each cut around the place where they part.

@@ -87,7 +87,8 @@ class CallCheck {
   [[nodiscard]] std::optional<Finding> difference(Finding finding, const std::string& label, std::string_view name,
                                                   std::string_view arguments) const {
     if (name != call_.name && name != call_.name_space + "::" + call_.name) {
-      return finding.contrast("returned name", call_.name, label + " name", name);
+      return finding.mendable_with(kFix, name.empty() && turn_.answer.has_empty_delta_fields)
+          .contrast("returned name", call_.name, label + " name", name);
     }
     const std::optional<ArgumentChange> change = compare_arguments(call_.json(), arguments.empty() ? "{}" : arguments);
     if (!change) return std::nullopt;
@@ -138,6 +139,8 @@ class CallCheck {
     }
     Finding finding =
         error(Code::call_dropped, Boundary::harness, fmt::format("The agent got {} and {}.", subject(), how));
+    const bool ended_oddly = std::ranges::count(turn_.findings, Code::odd_finish_reason, &Finding::code) > 0;
+    finding.mendable_with(kFix, ended_oddly && turn_.answer.finish == Finish::natural);
     return finding.show("call", fmt::format("{} {}", call_.id, call_.arguments))
         .show("finish reason", turn_.answer.finish_reason);
   }

@@ -75,7 +75,8 @@ std::optional<Finding> check_reasoning(const Message& returned, const Message& r
   const auto report = [&](Code code, std::string_view what) {
     return warning(code, Boundary::history, fmt::format("The last turn's reasoning {}.", what))
         .show("returned", shown(before))
-        .show("replayed", shown(after));
+        .show("replayed", shown(after))
+        .mendable_with(kFix);
   };
   if (const std::string_view copy = trim(after.text); copy != original) {
     if (copy.empty())
@@ -108,7 +109,8 @@ void check_against_parent(const Scene& scene, const Past& past, Findings& findin
   } else if (reasoning_matters && still_sent < past.parent->reasonings_sent) {
     findings.push_back(
         warning(Code::reasoning_dropped, Boundary::history, "Earlier turns have lost the reasoning that they had.")
-            .show("turns with reasoning", fmt::format("{} before, {} now", past.parent->reasonings_sent, still_sent)));
+            .show("turns with reasoning", fmt::format("{} before, {} now", past.parent->reasonings_sent, still_sent))
+            .mendable_with(kFix));
   }
 }
 
@@ -128,7 +130,8 @@ void check_last_turns_pairing(const Scene& scene, const Past& past, Findings& fi
     if (defect.kind == Kind::result_misplaced) {
       findings.push_back(
           warning(Code::result_misplaced, Boundary::history, "A message stands between a call and its result.")
-              .show("order", order));
+              .show("order", order)
+              .mendable_with(kFix, past.link.replay_end - past.link.replay_begin == 1));
     } else if (defect.kind == Kind::result_without_call && !calls_are_tracked) {
       findings.push_back(
           error(Code::result_without_call, Boundary::history, "A result answers no call of the turn before it.")
@@ -180,7 +183,7 @@ void show_changes(Finding& finding, const Past& past, const Request& request) {
   for (const FieldChange& change : changes) {
     finding.contrast("returned " + change.field, change.before, "replayed " + change.field, change.after);
   }
-  if (past.unserialised == nullptr) return;
+  if (!past.unserialised) return;
   if (const std::optional<FieldChange> change = serialisation_change(*past.unserialised, request)) {
     finding.summary += " The client's own list differs from the request, so its serialiser made the change.";
     finding.show("in the client's list", change->before);
@@ -233,7 +236,7 @@ Findings check_history(const Scene& scene, const Past& past) {
   if (past.replay != nullptr && times_made(scene.request, *past.replay) == kRepeatLimit) {
     findings.push_back(call_repeated(past.replay->calls.front()));
   }
-  if (past.unserialised == nullptr) return findings;
+  if (!past.unserialised) return findings;
   if (const std::optional<FieldChange> change = serialisation_change(*past.unserialised, scene.request)) {
     findings.push_back(warning(Code::lost_in_serialization, Boundary::history,
                                fmt::format("The client's serialiser changed the {} of its messages.", change->field))

@@ -14,13 +14,13 @@ namespace tooltrace::diagnosis {
 
 /// A request's place in its conversation.
 struct Past {
-  const trace::Link& link;
+  trace::Link link;
   /// Null if the answer that it continues was not seen.
   const Turn* parent;
   /// The last turn of the model as the request has it, in one piece. Null if there is none.
-  const Message* replay;
+  MessagePtr replay;
   /// The client's own list of messages, if it reported one.
-  const Request* unserialised;
+  std::optional<Request> unserialised;
 };
 
 /// One field in which two copies of a turn differ.

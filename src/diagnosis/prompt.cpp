@@ -15,13 +15,6 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kRadius = 100;
 
-/// Enough of a text to look for. Servers join and trim its blocks each in their own way.
-std::string_view opening_words(std::string_view text) {
-  constexpr std::size_t kBytes = 40;
-  text = trim(text);
-  return trim(text.substr(0, std::min(text.find('\n'), kBytes)));
-}
-
 class PromptCheck {
  public:
   PromptCheck(const Request& request, std::string_view prompt) : request_(request), prompt_(prompt) {}
@@ -136,6 +129,7 @@ class PromptCheck {
         warning(Code::prompt_lacks_reasoning, Boundary::history,
                 fmt::format("Message {} has its reasoning as {}, and the prompt lacks it.", position(index),
                             name_of(message.reasoning.field)))
+            .mendable_with(kFix, message.reasoning.field < ReasoningField::thinking_block)
             .show("request", message.reasoning.text)
             .show("prompt", around(prompt_, prompt_.find(dsml::kAssistant, turn_start_) + kRadius, kRadius));
   }

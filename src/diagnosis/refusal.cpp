@@ -57,7 +57,8 @@ class Explanation {
     const bool in_passing =
         is_server_error() && refusal_ != Refusal::context_limit && refusal_ != Refusal::tools_not_enabled;
     if (fault != kRequestFaults.end() && !in_passing) {
-      return error(fault->code, Boundary::request, fmt::format("The server refused the request {}.", fault->what));
+      return error(fault->code, Boundary::request, fmt::format("The server refused the request {}.", fault->what))
+          .mendable_with(kFix, refusal_ == Refusal::tool_schema && scene_.request.tools->has_incomplete_schema());
     }
     switch (refusal_) {
       case Refusal::reasoning_missing:
@@ -120,7 +121,7 @@ class Explanation {
       return "has its reasoning under a name that this server does not read";
     if (severity < 2) return "";
     if (is_blank(reasoning.text) || (misnamed && !router_converts)) return "has empty reasoning";
-    const bool changed = past_.parent != nullptr && &turn == past_.replay &&
+    const bool changed = past_.parent != nullptr && &turn == past_.replay.get() &&
                          trim(past_.parent->answer.message.reasoning.text) != trim(reasoning.text);
     return changed ? "has other reasoning than the server gave" : "";
   }
@@ -133,7 +134,8 @@ class Explanation {
         return with_changes(
             error(Code::reasoning_missing, Boundary::history,
                   fmt::format("The server refused the request because the assistant's turn at index {} {}.",
-                              entry->first_item, fault)));
+                              entry->first_item, fault))
+                .mendable_with(kFix, scene_.exchange.repairs.empty()));
       }
     }
     return error(Code::sound_request_refused, Boundary::runtime,
@@ -154,6 +156,7 @@ class Explanation {
     } else if (defect.kind == Kind::result_misplaced) {
       finding = error(Code::result_misplaced, Boundary::history,
                       "The server refused the request because a message stands between a call and its result.");
+      finding.mendable_with(kFix, history_[defect.entry + 1]->role != Role::assistant);
     } else if (defect.kind == Kind::result_missing) {
       finding = error(Code::result_missing, Boundary::history,
                       "The server refused the request because a call has no result.");

@@ -60,6 +60,8 @@ struct Turn {
   std::size_t reasonings_sent = 0;
   /// How many times running the history already held this turn's calls, with one result.
   std::size_t times_made_before = 0;
+  /// What would give the raw completion, where it was wanted and is missing.
+  std::string raw_advice;
   bool accepted = false;
   bool wrote_sound_invoke = false;
   bool ignored_stream_flag = false;

@@ -73,6 +73,7 @@ class Conclusion {
       }
       if (sound && turn.answer.is_complete()) later_tools = std::max(later_tools.value_or(0), turn.tools->all().size());
       verdict_.calls += turn.tracks.size();
+      if (verdict_.raw_advice.empty()) verdict_.raw_advice = turn.raw_advice;
     }
     std::ranges::reverse(found);
     std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first.exchange; });

@@ -33,6 +33,8 @@ struct Verdict {
   std::size_t conversations = 0;
   std::size_t calls = 0;
   trace::Environment environment;
+  /// What would give the raw completion, where it was wanted and is missing.
+  std::string raw_advice;
 
   [[nodiscard]] const Finding* cause() const { return decisive ? &findings[*decisive] : nullptr; }
   [[nodiscard]] std::optional<Boundary> boundary() const { return decisive ? cause()->boundary() : std::nullopt; }

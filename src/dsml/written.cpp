@@ -152,6 +152,19 @@ Written read_leaked(std::string_view reasoning, std::string_view content, const 
   return judge_end_of_reasoning(reasoning, reasoning.size(), scan(reasoning), !is_blank(content), tools);
 }
 
+Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools) {
+  Written written = read_leaked(reasoning, content, tools);
+  if (!written.is_safe_to_run()) return {};
+  if (written.in_reasoning) {
+    const bool is_last = written.text.data() == reasoning.data() && is_blank(content) &&
+                         is_blank(reasoning.substr(written.blocks.back().span.end));
+    return is_last ? written : Written{};
+  }
+  // A stream cannot wait to see whether a think mark follows, so the markup has to read the same without regard to one.
+  const Written plain = contains(content, kThinkEnd) ? judge(content, scan(content), tools) : written;
+  return std::ranges::equal(plain.blocks, written.blocks, {}, &Block::span, &Block::span) ? written : Written{};
+}
+
 Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools) {
   const std::size_t mark = raw.find(kThinkEnd);
   Scanner scanner(has_reasoning || (mark != std::string_view::npos && !is_inside_complete_invoke(raw, mark)));

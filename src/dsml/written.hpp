@@ -48,6 +48,10 @@ struct Written {
 /// The markup of a parsed message: that of the content, or else that at the very end of the reasoning.
 Written read_leaked(std::string_view reasoning, std::string_view content, const Toolset& tools);
 
+/// The leaked markup if all of it may safely become calls, else none. The turn must also have ended normally, without a
+/// call of its own, in answer to a request that allows calls.
+Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools);
+
 /// The markup of a raw completion, by the same rule. `has_reasoning` says that the server returned some.
 Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools);
 

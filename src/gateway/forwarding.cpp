@@ -27,6 +27,10 @@ void remove_hop_headers(Headers& headers) {
   });
 }
 
+bool is_event_stream(const Headers& headers) {
+  return contains(lower(header(headers, "content-type")), "text/event-stream");
+}
+
 std::string_view credential_in(const Headers& headers) {
   for (const std::string_view name : kKeyHeaders) {
     const std::string_view value = header(headers, name);

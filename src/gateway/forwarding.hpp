@@ -11,6 +11,8 @@ namespace tooltrace::gateway {
 /// Removes those that describe one connection or the framing of a body, which each side makes anew.
 void remove_hop_headers(Headers& headers);
 
+bool is_event_stream(const Headers& headers);
+
 /// The key that a request carries in any of the usual headers.
 std::string_view credential_in(const Headers& headers);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "gateway/own_routes.hpp"
 #include "gateway/relay.hpp"
@@ -31,6 +32,11 @@ class Front final : public net::Handler {
       return refuse(head, 400, "the path must start with / and have no .. in it");
     if (contains(lower(header(head.headers, "upgrade")), "websocket"))
       return refuse(head, 426, "WebSocket is not relayed; use HTTP");
+    const std::string& token = worker_.shared().options.token;
+    const auto has_token = [&token](const Header& field) { return field.value.ends_with(token); };
+    if (!token.empty() && !is_own_route(head.path()) && std::ranges::none_of(head.headers, has_token)) {
+      return refuse(head, 401, "the request lacks the token that this run gave the agent, so it was not passed on");
+    }
     return std::nullopt;
   }
 
@@ -59,10 +65,11 @@ struct Gateway::Parts {
         upstream(options.upstream, options.server_name == "deepseek"),
         server(std::make_unique<net::Server>(options.server)),
         guard{options.allowed_hosts, options.allowed_origins, !server->is_on_loopback()},
+        acquaintance(options.server_name.empty() ? std::string(upstream.known_as()) : options.server_name),
         log(options.log),
         store(options.store, store::Store::IfMissing::create),
         recorder(store, log),
-        shared{options, upstream, guard, recorder, log, store.secret(), store.seed()} {
+        shared{options, upstream, guard, acquaintance, capture, recorder, log, store.secret(), store.seed()} {
     guard.hosts.push_back(options.server.listen);
     server->start([this](net::Loop& loop) { return std::make_unique<Front>(shared, loop); });
   }
@@ -71,6 +78,8 @@ struct Gateway::Parts {
   Upstream upstream;
   std::unique_ptr<net::Server> server;
   Guard guard;
+  Acquaintance acquaintance;
+  CaptureState capture;
   Log log;
   store::Store store;
   Recorder recorder;
@@ -92,6 +101,8 @@ bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); 
 
 std::optional<store::EntryId> Gateway::stop() {
   parts_->server->close();
+  // Each has a deadline of its own.
+  while (parts_->capture.follow_ups > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   parts_->recorder.stop();
   return parts_->recorder.source();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnosis/completion.hpp"
 #include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
@@ -21,16 +22,17 @@ const Message* first_said(const Request& request) {
 }  // namespace
 
 Journal::Journal(store::Store& store, std::function<void(const diagnosis::Finding&)> on_finding)
-    : writer_(store),
+    : on_finding_(std::move(on_finding)),
+      writer_(store),
       turns_(store),
       reader_(kReaderBudget, store.seed()),
       diagnoser_({.most_turns = kLiveTurns,
                   .most_bytes = kLiveBytes,
-                  .on_finding = std::move(on_finding),
+                  .on_finding = on_finding_,
                   .find_conversation = std::bind_front(&Journal::find_conversation, this)}) {}
 
 std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn) {
-  const auto key = store::TurnKey::of(exchange.caller, turn.before, *turn);
+  const auto key = store::TurnKey::of(hash(exchange.caller), turn.before, *turn);
   turns_.refresh();
   std::vector<store::IndexedTurn> found = turns_.after_same_history(key);
   if (found.empty() && turn->has_distinctive_ids()) found = turns_.with_same_ids(key);
@@ -66,7 +68,7 @@ std::optional<std::string> Journal::take_unserialised(const Request& request) {
 }
 
 Receipt Journal::add(Record& record) {
-  Receipt receipt{.id = writer_.take_id()};
+  Receipt& receipt = record.receipt = {.id = writer_.take_id()};
   trace::Exchange& exchange = record.exchange;
   if (record.reading) {
     const Request& request = record.reading->request;
@@ -74,14 +76,14 @@ Receipt Journal::add(Record& record) {
     latest_ = {receipt.id, request.protocol, request.whole.dialogue};
     if (exchange.messages_before_serialization) latest_.reset();
     std::vector<store::EntryId> early_events;
-    claim_events(record.reading->answer, early_events);
-    const bool has_calls = !record.reading->answer.message.calls.empty();
+    claim_events(record.reading->received(), early_events);
+    const bool has_calls = !record.reading->received().message.calls.empty();
     const store::EntryId conversation = diagnoser_.add(receipt.id, exchange, std::move(*record.reading));
     receipt.conversation = conversation;
     if (has_calls) latest_with_calls_ = conversation;
     for (const store::EntryId event : early_events) writer_.set_conversation(event, conversation);
   }
-  writer_.add(receipt.id, receipt.conversation, exchange, record.cut, record.packed);
+  writer_.add(receipt.id, receipt.conversation, exchange, {record.cut.pieces, record.forwarded_pieces}, record.packed);
   return receipt;
 }
 
@@ -96,6 +98,28 @@ void Journal::add(const trace::Note& note) {
   writer_.add(id, conversation, note);
 }
 
+void Journal::add_capture(Record& record, const capture::Captured& captured) {
+  trace::Exchange& exchange = record.exchange;
+  const Protocol protocol = exchange.protocol().value_or(Protocol::chat);
+  const Request request = exchange.forwarded_request ? reader_.read(protocol, *exchange.forwarded_request)
+                                                     : reader_.read(protocol, exchange.request, record.cut);
+  const Answer answer = trace::read_answer(protocol, exchange, exchange.answer);
+  const trace::Environment unknown;
+  const diagnosis::Scene scene{exchange, request, answer, unknown};
+  const diagnosis::Findings before = diagnosis::check_generation(scene);
+  exchange.raw = captured.raw;
+  exchange.prompt = captured.prompt;
+  exchange.raw_unavailable = captured.unavailable;
+  writer_.set_capture(record.receipt.id, exchange);
+  for (diagnosis::Finding& finding : diagnosis::check_generation(scene)) {
+    const auto is_known = [&](const diagnosis::Finding& told) {
+      return told.code == finding.code && told.boundaries == finding.boundaries;
+    };
+    finding.conversation = record.receipt.conversation.value_or(0);
+    if (on_finding_ && std::ranges::none_of(before, is_known)) on_finding_(finding);
+  }
+}
+
 Receipt Journal::import(trace::Line line) {
   auto* exchange = std::get_if<trace::Exchange>(&line);
   if (exchange == nullptr) {
@@ -104,6 +128,8 @@ Receipt Journal::import(trace::Line line) {
   }
   Record record{.exchange = std::move(*exchange)};
   record.cut = reader_.cut(record.exchange.protocol(), record.exchange.request);
+  if (const auto& forwarded = record.exchange.forwarded_request)
+    record.forwarded_pieces = reader_.cut(record.exchange.protocol(), *forwarded).pieces;
   record.reading = trace::read_bodies(record.exchange, record.cut, reader_);
   trace::remove_credentials(record.exchange, record.reading && record.reading->answer.has_output());
   record.pack();

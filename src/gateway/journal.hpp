@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "capture/method.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "protocol/request_reader.hpp"
 #include "store/writer.hpp"
@@ -14,21 +15,24 @@
 
 namespace tooltrace::gateway {
 
+struct Receipt {
+  store::EntryId id = 0;
+  std::optional<store::EntryId> conversation;
+};
+
 /// An exchange with all the work done that does not need the store.
 struct Record {
   trace::Exchange exchange;
   protocol::Cut cut;
+  std::vector<protocol::Piece> forwarded_pieces;
   /// Unset if it is not a call to a model.
   std::optional<trace::Reading> reading;
   store::PackedExchange packed;
+  /// Set when it is added.
+  Receipt receipt;
 
   /// Call it last.
   void pack() { packed = store::PackedExchange::of(exchange, reading ? &*reading : nullptr); }
-};
-
-struct Receipt {
-  store::EntryId id = 0;
-  std::optional<store::EntryId> conversation;
 };
 
 class Journal {
@@ -41,6 +45,8 @@ class Journal {
   /// Takes the record's reading.
   Receipt add(Record& record);
   void add(const trace::Note& note);
+  /// For a record that has been added.
+  void add_capture(Record& record, const capture::Captured& captured);
   /// For a line from a file. Credentials are left out.
   Receipt import(trace::Line line);
   /// A client's own message list. It belongs to the request that it matches: the latest one, or one still to come.
@@ -62,6 +68,7 @@ class Journal {
   void claim_events(const Answer& answer, std::vector<store::EntryId>& claimed);
   std::optional<std::string> take_unserialised(const Request& request);
 
+  std::function<void(const diagnosis::Finding&)> on_finding_;
   store::Writer writer_;
   store::TurnIndex turns_;
   protocol::RequestReader reader_;

@@ -33,17 +33,14 @@ std::string describe(const Record& record) {
   if (!exchange.error.empty()) line.append(": ").append(exchange.error);
   if (!record.reading) return line;
   std::string calls;
-  for (const Call& call : record.reading->answer.message.calls)
+  for (const Call& call : record.reading->received().message.calls)
     calls.append(calls.empty() ? ", calls " : " ").append(call.name);
   return line += abridge(calls, kLongestPart);
 }
 
 std::string describe(const diagnosis::Finding& finding) {
-  std::string place;
-  for (const diagnosis::Boundary boundary : finding.boundaries)
-    place.append(place.empty() ? "" : " or ").append(name_of(boundary));
-  return fmt::format("conversation {}: {} at {} [{}] {}", finding.conversation, finding.is_error ? "error" : "warning",
-                     place, describe(finding.code).code, finding.summary);
+  return fmt::format("conversation {}: {} at {} [{}] {}", finding.conversation, finding.severity(), finding.place(),
+                     describe(finding.code).code, finding.summary);
 }
 
 }  // namespace tooltrace::gateway

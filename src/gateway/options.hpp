@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "dsml/dialect.hpp"
 #include "gateway/log.hpp"
 #include "net/server.hpp"
+#include "repair/answer_repairer.hpp"
 
 namespace tooltrace::gateway {
 
@@ -21,6 +23,12 @@ struct Options {
   std::vector<std::string> allowed_origins;
   /// Overrides the server's fingerprint.
   std::string server_name;
+  repair::Mending mending;
+  bool captures_raw = false;
+  /// If set, the gateway does the serving itself, in this dialect.
+  const dsml::Dialect* native = nullptr;
+  /// If set, only requests that carry it are relayed.
+  std::string token;
   Log::Sink log;
 };
 

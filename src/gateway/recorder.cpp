@@ -48,13 +48,12 @@ void Recorder::submit(Job job) {
   wake_.notify_one();
 }
 
-void Recorder::submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done,
-                      std::shared_ptr<store::EntryId> id) {
+void Recorder::submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done) {
   const std::size_t bytes = record->exchange.request.size() + record->exchange.answer.size() + sizeof(Record);
-  auto write = [this, record = std::move(record), id = std::move(id)](Journal& journal) {
+  auto write = [this, record = std::move(record)](Journal& journal) {
     const std::string line = describe(*record);
     const Receipt receipt = journal.add(*record);
-    if (id) *id = receipt.id;
+
     log_.add(receipt.conversation ? fmt::format("conversation {}: {}", *receipt.conversation, line) : line);
   };
   submit({std::move(write), bytes, &loop, std::move(done)});
@@ -108,19 +107,20 @@ void Recorder::write(std::vector<Job>& jobs) {
     const auto add_bytes = [](std::size_t sum, const Job& job) { return sum + job.bytes; };
     if (is_stopping_ || std::accumulate(jobs.begin(), jobs.end(), std::size_t{0}, add_bytes) > kMostBytesHeldBack)
       throw;
-    if (!std::exchange(is_locked_out_, true))
+    if (!is_behind_.exchange(true))
       log_.say("the store is locked by another process; exchanges wait in memory until it is free");
     store_.database().wait_for_locks(kLockRetryMilliseconds);
     release(jobs, false);
     return;
   }
-  if (std::exchange(is_locked_out_, false)) store_.database().wait_for_locks(kLockWaitMilliseconds);
+  if (is_behind_) store_.database().wait_for_locks(kLockWaitMilliseconds);
   for (const Job& job : jobs) {
     job.write(journal_);
     log_findings();
   }
   journal_.writer().commit();
   is_tidy_ = false;
+  is_behind_ = false;
   recorded_ += jobs.size();
   log_.flush();
   release(jobs, true);
@@ -134,6 +134,7 @@ void Recorder::log_findings() {
 
 void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
   unrecorded_ += jobs.size();
+  is_behind_ = true;
   log_.say(fmt::format("NOT RECORDED: the last {} of traffic, because {}", counted(jobs.size(), "line"), cause));
   release(jobs, false);
   jobs.clear();

@@ -37,14 +37,15 @@ class Recorder {
   ~Recorder() { stop(); }
 
   void submit(Job job);
-  /// Writes an exchange and logs it. `id` is set on the recorder's thread, for later jobs to use.
-  void submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done,
-              std::shared_ptr<store::EntryId> id = {});
+  /// Writes an exchange and logs it. From here on, only later jobs may touch the record.
+  void submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done);
   /// Writes what is waiting, and ends the thread.
   void stop();
 
   [[nodiscard]] std::size_t recorded() const { return recorded_; }
   [[nodiscard]] std::size_t unrecorded() const { return unrecorded_; }
+  /// Whether clients have had answers that are not in the store yet.
+  [[nodiscard]] bool is_behind() const { return is_behind_; }
   /// Call it after `stop`.
   [[nodiscard]] std::optional<store::EntryId> source() { return journal_.writer().source(); }
 
@@ -61,7 +62,7 @@ class Recorder {
   Log& log_;
   std::vector<std::string> findings_;
   Journal journal_;
-  bool is_locked_out_ = false;
+  std::atomic<bool> is_behind_ = false;
   bool is_tidy_ = true;
   std::atomic<std::size_t> recorded_ = 0;
   std::atomic<std::size_t> unrecorded_ = 0;

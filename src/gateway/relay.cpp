@@ -15,9 +15,9 @@ using State = net::Incoming::State;
 
 /// With more than this waiting for the client, the upstream is not read.
 constexpr std::size_t kLargestBacklog = std::size_t{256} << 10U;
-constexpr std::size_t kLargestRecordedAnswer = std::size_t{256} << 20U;
 /// How long the end of the body may lag behind a stream's last event before the exchange is recorded without it.
 constexpr std::chrono::milliseconds kGrace{20};
+constexpr std::chrono::milliseconds kLongestWaitForSlot{300};
 
 Micros since(net::Clock::time_point start) { return std::chrono::duration_cast<Micros>(net::Clock::now() - start); }
 
@@ -32,6 +32,7 @@ std::optional<std::size_t> content_length(const Headers& headers) {
 
 net::Response error_response(std::string_view target, int status, std::string_view message) {
   std::string_view type = status >= 500 ? "api_error" : "invalid_request_error";
+  if (status == 401) type = "authentication_error";
   if (status == 403) type = "permission_error";
   if (status == 413) type = "request_too_large";
   const std::optional<Protocol> protocol =
@@ -40,141 +41,182 @@ net::Response error_response(std::string_view target, int status, std::string_vi
 }
 
 void Relay::start(net::Request request) {
-  const Shared& shared = worker_.shared();
+  const Options& options = worker_.shared().options;
   trace::Exchange& exchange = record_->exchange;
   exchange.started = now();
   exchange.method = std::move(request.method);
   exchange.request = std::move(request.body);
   exchange.request_headers = std::move(request.headers);
-  exchange.url = shared.upstream.url_for(request.target);
+  exchange.url = worker_.shared().upstream.url_for(request.target);
   protocol_ = exchange.protocol();
+  is_native_ = options.native != nullptr && (protocol_ || request.path().ends_with("/messages/count_tokens"));
   remove_hop_headers(exchange.request_headers);
 
   secrets_.take_from_url(request.target);
-  const std::string_view credential = credential_in(exchange.request_headers);
+  const std::string credential(credential_in(exchange.request_headers));
   exchange.caller =
       worker_.caller(credential.empty() && !secrets_.values().empty() ? secrets_.values()[0] : credential);
-  if (const std::optional<std::string>& key = shared.options.api_key) {
-    secrets_.add(credential);
-    replace_credentials(exchange.request_headers, *key, contains(request.path(), "/messages"));
+  secrets_.add(credential);
+  if (options.api_key || is_native_) {
+    replace_credentials(exchange.request_headers, options.api_key.value_or(credential),
+                        contains(request.path(), "/messages"));
   }
+  record_->cut = worker_.reader().cut(protocol_, exchange.request);
+  if (protocol_) record_->reading = {worker_.reader().read(*protocol_, exchange.request, record_->cut)};
 
   reply_->listen(shared_from_this());
   sent_ = net::Clock::now();
-  transfer_ = worker_.client().send({exchange.method, exchange.url, exchange.request_headers, exchange.request},
-                                    incoming_, [this] { on_progress(); });
-  // The body is still in the processor's cache now, and will not be when the answer has come.
-  record_->cut = worker_.reader().cut(protocol_, exchange.request);
-  if (protocol_) record_->reading = {worker_.reader().read(*protocol_, exchange.request, record_->cut)};
+  if (is_native_ || (protocol_ && (options.mending.fix || options.captures_raw))) {
+    worker_.after_introduction(exchange.request_headers, [self = shared_from_this()] { self->open_leg(); });
+  } else {
+    open_leg();
+  }
+}
+
+void Relay::open_leg() {
+  if (has_ended_) return;
+  const Shared& shared = worker_.shared();
+  if (protocol_ && shared.capture.slot_reads > 0 && since(sent_) < kLongestWaitForSlot) {
+    if (!timer_) timer_.emplace(worker_.loop(), [this] { open_leg(); });
+    timer_->expire_after(std::chrono::milliseconds(1));
+    return;
+  }
+  worker_.mend(*record_);
+  if (is_native_) {
+    leg_ = make_native_leg(worker_, record_);
+  } else {
+    leg_ =
+        protocol_ && shared.options.captures_raw ? make_capture_leg(worker_, record_) : std::make_unique<Leg>(record_);
+  }
+  if (std::optional<net::Response> own = leg_->own_answer()) {
+    incoming_ = {State::complete, own->status, std::move(own->headers), std::move(own->body)};
+    on_progress();
+  } else {
+    send();
+  }
+}
+
+void Relay::send() {
+  const Leg::Target target = leg_->target();
+  const trace::Exchange& exchange = record_->exchange;
+  transfer_ = worker_.client().send({exchange.method, target.url, exchange.request_headers, target.body}, incoming_,
+                                    [this] { on_progress(); });
 }
 
 void Relay::begin_answer() {
   trace::Exchange& exchange = record_->exchange;
-  has_begun_ = true;
+  protocol::AnswerStage* const stage = leg_->begin(incoming_);
   exchange.status = incoming_.status;
   Headers& headers = exchange.response_headers = std::move(incoming_.headers);
-  std::optional<std::size_t> length = content_length(headers);
-  const auto is_decoded = [](const Header& field) {
-    return field.name == "content-encoding" && field.value != "identity";
-  };
-  if (std::erase_if(headers, is_decoded) > 0) length.reset();
+  const std::optional<std::size_t> length = content_length(headers);
+  const bool is_decoded = std::erase_if(headers, [](const Header& field) {
+                            return field.name == "content-encoding" && field.value != "identity";
+                          }) > 0;
   remove_hop_headers(headers);
-  exchange.streamed = contains(lower(header(headers, "content-type")), "text/event-stream");
-  if (exchange.streamed && protocol_) stream_.emplace(*protocol_);
-  reply_->start(incoming_.status.value_or(0), headers, length);
+  exchange.streamed = is_event_stream(headers);
+  path_.emplace(incoming_.body, stage, *record_, worker_.shared().options.mending);
+  reply_->start(incoming_.status.value_or(0), headers, is_decoded || path_->changes_length() ? std::nullopt : length);
 }
 
 void Relay::take_new_bytes() {
-  const std::size_t size = incoming_.body.size();
-  if (size == taken_ || kept_) return;
-  if (record_->exchange.streamed) record_->exchange.arrivals.push_back({since(sent_), size - taken_});
-  taken_ = size;
-  if (stream_) stream_->advance(incoming_.body);
+  const std::size_t grown = path_ ? path_->advance() : 0;
+  if (grown > 0 && record_->exchange.streamed) record_->exchange.arrivals.push_back({since(sent_), grown});
 }
 
 void Relay::on_progress() {
-  if (incoming_.status && !has_begun_) begin_answer();
+  leg_->observe(incoming_);
+  if (leg_->wants_another_try(incoming_)) {
+    transfer_ = {};
+    incoming_ = {};
+    leg_->prepare_another_try();
+    send();
+    return;
+  }
+  if (leg_->is_over()) {
+    transfer_ = {};
+    incoming_.state = State::complete;
+  }
+  const bool is_open = incoming_.state == State::open;
+  if (incoming_.status && !path_ && !(is_open && leg_->withholds(incoming_))) begin_answer();
   take_new_bytes();
   if (incoming_.state == State::complete) {
     end(Ended::complete);
-  } else if (incoming_.state != State::open) {
+  } else if (!is_open) {
     end(incoming_.state == State::timed_out ? Ended::timeout : Ended::upstream_closed);
-  } else if (stream_ && stream_->is_closed() && !grace_) {
-    is_holding_ = true;
-    grace_.emplace(worker_.loop(), [this] { commit_before_close(); });
-    grace_->expire_after(kGrace);
-  } else if (has_begun_ && !is_holding_) {
+  } else if (path_ && path_->is_closed() && !is_closing_) {
+    is_closing_ = is_holding_ = true;
+    timer_.emplace(worker_.loop(), [this] { commit_before_close(); }).expire_after(kGrace);
+  } else if (path_ && !is_holding_) {
     forward();
   }
 }
 
 void Relay::forward() {
-  reply_->write(std::string_view(incoming_.body).substr(std::exchange(forwarded_, incoming_.body.size())));
+  reply_->write(path_->take_outgoing());
   if (reply_->backlog() > kLargestBacklog) transfer_.set_paused(true);
-  if (!kept_ && forwarded_ > kLargestRecordedAnswer) kept_ = std::move(incoming_.body);
-  if (!kept_) return;
-  incoming_.body.clear();
-  forwarded_ = 0;
 }
 
-void Relay::complete(Record& record, Ended ended, std::string answer) {
-  trace::Exchange& exchange = record.exchange;
-  exchange.answer = std::move(answer);
+void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {
+  trace::Exchange& exchange = record->exchange;
   exchange.ended = ended;
   exchange.duration = since(sent_);
-  exchange.error = kept_ ? "the answer was relayed whole, but only its first 256 MiB are recorded" : incoming_.error;
-  const auto read = [&](bool use_stream) {
-    if (!record.reading || !protocol_) return;
-    record.reading->answer =
-        use_stream && stream_ ? stream_->finish(exchange.answer) : trace::read_answer(*protocol_, exchange);
-  };
-  read(&record == record_.get());
+  exchange.error = incoming_.error;
+  if (path_) path_->fill(*record, has_ended_);
+  if (leg_) leg_->annotate(exchange);
   const bool holds_model_answer =
-      record.reading && record.reading->answer.has_output() && !record.reading->answer.error;
+      record->reading && record->reading->answer.has_output() && !record->reading->answer.error;
   trace::remove_credentials(exchange, holds_model_answer, secrets_);
-  if (!holds_model_answer) read(false);  // A key that the server quoted is masked now.
-  record.pack();
+  // It is read again because a key that the server quoted is masked now.
+  if (protocol_ && !holds_model_answer)
+    record->reading->answer = trace::read_answer(*protocol_, exchange, exchange.answer);
+  if (leg_ && !early_) leg_->follow_up(record);
+  record->pack();
+  if (std::optional<trace::Note> news = worker_.shared().acquaintance.learn_from(*record)) {
+    worker_.shared().recorder.submit({[note = std::move(*news)](Journal& journal) { journal.add(note); }});
+  }
 }
 
 void Relay::commit_before_close() {
   auto early = std::make_shared<Record>(*record_);
-  complete(*early, Ended::complete, incoming_.body);
-  early_size_ = incoming_.body.size();
-  early_id_ = std::make_shared<store::EntryId>();
-  const auto go_on = [self = shared_from_this()](bool /*committed*/) {
+  complete(early, Ended::complete);
+  early_ = std::move(early);
+  early_size_ = path_->size();
+  worker_.shared().recorder.submit(early_, worker_.loop(), [self = shared_from_this()](bool /*committed*/) {
     self->is_holding_ = false;
-    if (self->transfer_) self->forward();
-  };
-  worker_.shared().recorder.submit(std::move(early), worker_.loop(), go_on, early_id_);
+    if (!self->has_ended_) self->forward();
+  });
 }
 
 void Relay::on_client_closed() {
-  if (!transfer_) return;
+  if (has_ended_) return;
   take_new_bytes();
-  end(stream_ && stream_->is_closed() ? Ended::complete : Ended::client_closed);
+  end(path_ && path_->is_closed() ? Ended::complete : Ended::client_closed);
 }
 
 void Relay::end(Ended ended) {
+  has_ended_ = true;
   transfer_ = {};
-  if (grace_) grace_->disarm();
-  last_bytes_ = std::string_view(incoming_.body).substr(forwarded_);
-  const bool has_grown = incoming_.body.size() > early_size_;
-  complete(*record_, ended, std::move(kept_ ? *kept_ : incoming_.body));
-  if (!has_begun_) last_bytes_ = record_->exchange.error;
+  timer_.reset();
+  // A stage words its own failure for a client that is still there, and would make one up for a client that has left.
+  if (path_ && ended != Ended::client_closed) path_->finish();
+  if (path_) last_bytes_ = path_->take_outgoing();
+  const bool has_grown = path_ && path_->size() > early_size_;
+  complete(record_, ended);
+  if (!path_) last_bytes_ = record_->exchange.error;
   auto done = [self = shared_from_this(), ended](bool /*committed*/) { self->end_reply(ended); };
   Recorder& recorder = worker_.shared().recorder;
-  if (!early_id_) {
+  if (!early_) {
     recorder.submit(std::move(record_), worker_.loop(), std::move(done));
     return;
   }
-  auto amend = [record = std::move(record_), id = early_id_, has_grown](Journal& journal) {
-    if (has_grown) journal.writer().set_answer(*id, record->packed);
+  auto amend = [record = std::move(record_), early = early_, has_grown](Journal& journal) {
+    if (has_grown) journal.writer().set_answer(early->receipt.id, record->packed);
   };
   recorder.submit({std::move(amend), 0, &worker_.loop(), std::move(done)});
 }
 
 void Relay::end_reply(Ended ended) {
-  if (!has_begun_) {
+  if (!path_) {
     const std::string_view route = protocol::wire_of(protocol_.value_or(Protocol::chat)).route;
     reply_->send(error_response(route, ended == Ended::timeout ? 504 : 502,
                                 fmt::format("no answer from {}: {}", worker_.shared().upstream.shown(), last_bytes_)));

@@ -6,9 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "gateway/answer_path.hpp"
+#include "gateway/leg.hpp"
 #include "gateway/worker.hpp"
 #include "net/http.hpp"
-#include "protocol/answer_reader.hpp"
 #include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
@@ -23,39 +24,39 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   void on_client_closed() override;
 
  private:
+  void open_leg();
+  void send();
   void on_progress();
   void begin_answer();
   void take_new_bytes();
   void forward();
   void commit_before_close();
   void end(trace::Ended ended);
-  void complete(Record& record, trace::Ended ended, std::string answer);
+  void complete(const std::shared_ptr<Record>& record, trace::Ended ended);
   void end_reply(trace::Ended ended);
 
   Worker& worker_;
   std::shared_ptr<net::Reply> reply_;
   std::shared_ptr<Record> record_ = std::make_shared<Record>();
   std::optional<Protocol> protocol_;
+  bool is_native_ = false;
   trace::Secrets secrets_;
   net::Clock::time_point sent_;
+  std::unique_ptr<Leg> leg_;
   net::Incoming incoming_;
   net::Transfer transfer_;
-  std::optional<protocol::StreamReader> stream_;
-
-  bool has_begun_ = false;
-  /// How much of `incoming_.body` has been looked at.
-  std::size_t taken_ = 0;
-  /// How much of it the client has been sent.
-  std::size_t forwarded_ = 0;
-  /// Once the answer is too large to keep, what is kept of it.
-  std::optional<std::string> kept_;
+  /// Set once the answer has begun.
+  std::optional<AnswerPath> path_;
   std::string last_bytes_;
+  bool has_ended_ = false;
 
-  /// For a server that keeps a stream open after its last event.
-  std::optional<net::Timer> grace_;
-  std::shared_ptr<store::EntryId> early_id_;
-  std::size_t early_size_ = 0;
+  /// Waits for a slot to be read before the request goes, and for the close of a stream after its last event.
+  std::optional<net::Timer> timer_;
+  bool is_closing_ = false;
   bool is_holding_ = false;
+  /// For a server that keeps a stream open after its last event: the record that was made without waiting for it.
+  std::shared_ptr<Record> early_;
+  std::size_t early_size_ = 0;
 };
 
 /// An error of the gateway's own, in the shape that the client expects.

@@ -19,7 +19,11 @@ class Upstream {
   /// The base URL without credentials.
   [[nodiscard]] const std::string& shown() const { return shown_; }
   [[nodiscard]] const std::string& host() const { return url_.host; }
-  [[nodiscard]] bool is_hosted_deepseek() const { return is_hosted_deepseek_; }
+  /// The server's name, if the host's says it.
+  [[nodiscard]] std::string_view known_as() const {
+    if (is_hosted_deepseek_) return "deepseek";
+    return url_.host == "openrouter.ai" ? "openrouter" : "";
+  }
 
  private:
   [[nodiscard]] std::string path_for(std::string_view path) const;

@@ -42,7 +42,7 @@ std::size_t index_in(std::string_view table, char c) {
 std::optional<std::uint32_t> unicode_escape(std::string_view text) {
   if (text.size() < kUnicodeEscapeSize || !text.starts_with("\\u")) return std::nullopt;
   std::uint32_t code = 0;
-  const char* const end = &text[0] + kUnicodeEscapeSize;
+  const char* const end = text.begin() + kUnicodeEscapeSize;
   return std::from_chars(&text[2], end, code, 16).ptr == end ? std::optional(code) : std::nullopt;
 }
 

@@ -47,6 +47,8 @@ class Value {
   /// A string, array or object with something in it.
   [[nodiscard]] bool is_filled() const;
 
+  [[nodiscard]] bool has_escapes() const { return is_string() && node_->escaped; }
+
   /// The value as it was written.
   [[nodiscard]] std::string_view raw() const {
     return node_ == nullptr ? std::string_view() : std::string_view(node_->text, node_->size);
@@ -167,6 +169,10 @@ class Document {
 
 /// The same for values that mean the same: spacing, escapes, the order of keys and `1` against `1.0` do not count.
 Hash meaning(Value value);
-inline bool same(Value a, Value b) { return a.raw() == b.raw() || meaning(a) == meaning(b); }
+inline bool same(Value a, Value b) {
+  if (a.raw() == b.raw()) return true;
+  const bool are_plain_strings = a.is_string() && b.is_string() && !a.has_escapes() && !b.has_escapes();
+  return !are_plain_strings && meaning(a) == meaning(b);
+}
 
 }  // namespace tooltrace::json

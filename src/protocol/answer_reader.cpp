@@ -9,8 +9,8 @@ bool StreamReader::take_if_moulded(std::string_view stream) {
   std::string_view rest = stream.substr(splitter_.position());
   if (!rest.starts_with(mould_.before.in(stream))) return false;
   rest.remove_prefix(mould_.before.size());
-  const json::StringEnd end = json::find_string_end(rest.data(), rest.data() + rest.size());
-  const std::string_view text(rest.data(), end.at);
+  const json::StringEnd end = json::find_string_end(rest.begin(), rest.end());
+  const std::string_view text(rest.begin(), end.at);
   // Empty text can make a decoder look at another member, so it takes the long way.
   if (!end.closed || text.empty() || !rest.substr(text.size()).starts_with(mould_.after.in(stream))) return false;
   if (end.escaped) {
@@ -43,18 +43,25 @@ void StreamReader::read(const SseEvent& event, std::string_view stream) {
   }
 }
 
-void StreamReader::run(std::string_view stream, bool is_final) {
-  for (;;) {
-    if (take_if_moulded(stream)) continue;
-    if (splitter_.position() == stream.size()) return;
-    const std::optional<SseEvent> event = splitter_.next(stream, is_final);
-    if (!event) return;
-    read(*event, stream);
+std::optional<StreamReader::Step> StreamReader::next(std::string_view stream_so_far, bool is_final) {
+  const std::size_t begin = splitter_.position();
+  if (begin == stream_so_far.size()) return std::nullopt;
+  const std::size_t old_size = mould_.target == nullptr ? 0 : mould_.target->size();
+  if (take_if_moulded(stream_so_far))
+    return Step{{begin, splitter_.position()}, std::string_view(*mould_.target).substr(old_size)};
+  const std::optional<SseEvent> event = splitter_.next(stream_so_far, is_final);
+  if (!event) return std::nullopt;
+  read(*event, stream_so_far);
+  return Step{event->span};
+}
+
+void StreamReader::advance(std::string_view stream_so_far, bool is_final) {
+  while (next(stream_so_far, is_final)) {
   }
 }
 
 Answer StreamReader::finish(std::string_view whole_stream) {
-  run(whole_stream, true);
+  advance(whole_stream, true);
   mould_ = {};
   Answer answer = decoder_->take();
   answer.message.take_fingerprint();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,9 +14,19 @@ namespace tooltrace::protocol {
 /// Reads a streamed answer as it arrives. It owns no text: pass it all that there is so far.
 class StreamReader {
  public:
+  struct Step {
+    Span span;
+    /// If the event is the one before it with other text, that text.
+    std::string_view repeated_with;
+  };
+
   explicit StreamReader(Protocol protocol) : decoder_(wire_of(protocol).make_decoder()) {}
 
-  void advance(std::string_view stream_so_far) { run(stream_so_far, false); }
+  /// Reads one event.
+  std::optional<Step> next(std::string_view stream_so_far, bool is_final = false);
+  void advance(std::string_view stream_so_far, bool is_final = false);
+  /// In Responses it lacks the message until `finish`.
+  [[nodiscard]] const Answer& so_far() const { return decoder_->answer(); }
   /// Whether the event that ends the stream has been read.
   [[nodiscard]] bool is_closed() const { return decoder_->answer().closed; }
   Answer finish(std::string_view whole_stream);
@@ -28,7 +39,6 @@ class StreamReader {
     std::string* target = nullptr;
   };
 
-  void run(std::string_view stream, bool is_final);
   bool take_if_moulded(std::string_view stream);
   void read(const SseEvent& event, std::string_view stream);
 

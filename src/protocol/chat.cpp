@@ -51,7 +51,7 @@ Call read_call(Value call) {
 Message read_item(Value item) {
   Message message{.role = role_from(item["role"])};
   if (message.role == Role::tool) {
-    message.results.push_back({item["tool_call_id"].string_or_raw(), text_of(item["content"])});
+    read_result(item["tool_call_id"], item["content"], message);
     return message;
   }
   read_content(item["content"], message);
@@ -65,6 +65,12 @@ Message read_item(Value item) {
 
 void read_ending(Value body, Value choice, Answer& answer) {
   if (const Value reason = choice["finish_reason"]; reason.is_filled()) answer.set_finish(reason.string());
+  if (answer.finish == Finish::natural) {
+    // These say more than "stop" does: vLLM's, SGLang's and OpenRouter's.
+    if (choice["stop_reason"].is_string() || choice["matched_stop"].is_string()) answer.finish = Finish::stop_string;
+    const Finish native = finish_from(choice["native_finish_reason"].string());
+    if (native > Finish::calls && native != Finish::unknown) answer.finish = native;
+  }
   if (const auto tokens = body["usage"]["completion_tokens"].integer()) answer.output_tokens = tokens;
   if (std::optional<std::string> error = error_in(choice)) answer.error = std::move(error);
 }
@@ -115,6 +121,8 @@ class Decoder final : public StreamDecoder {
       return;
     }
     Call& call = calls[slot->second];
+    if ((id.exists() && !id.is_filled()) || (name.exists() && !name.is_filled()))
+      answer().has_empty_delta_fields = true;
     if (call.id.empty()) call.id = id.string();
     if (name.is_filled() && !name.is(call.name)) {
       name.append_to(call.name);

@@ -22,7 +22,9 @@ void read_block(Value block, Message& message) {
     message.calls.push_back(
         {.id = block["id"].string(), .name = block["name"].string(), .arguments = std::string(block["input"].raw())});
   } else if (type.is("tool_result")) {
-    message.results.push_back({block["tool_use_id"].string(), text_of(block["content"]), block["is_error"].is_true()});
+    message.has_text_before_results = !message.text.empty();
+    read_result(block["tool_use_id"], block["content"], message);
+    message.results.back().is_error = block["is_error"].is_true();
   } else {
     read_content_block(block, message);
   }

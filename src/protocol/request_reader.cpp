@@ -23,6 +23,7 @@ constexpr std::array<std::string_view, 7> kLabels = {"metadata",         "client
 void read_tool_choice(json::Value choice, Request& request) {
   const json::Value kind = choice.is_object() ? choice[choice["mode"].exists() ? "mode" : "type"] : choice;
   const json::Value name = choice["function"].exists() ? choice["function"]["name"] : choice["name"];
+  if (choice["disable_parallel_tool_use"].is_true()) request.allows_parallel_calls = false;
   if (name.is_filled()) {
     request.tool_choice = ToolChoice::named;
     request.chosen_tool = name.string();
@@ -39,11 +40,26 @@ void read_thinking(std::string_view key, json::Value value, Request& request) {
     const json::Value flag = value[value["thinking"].exists() ? "thinking" : "enable_thinking"];
     if (flag.is_set()) request.thinking = flag.is_true();
   }
+  json::Value effort = key == "reasoning" || key == "output_config" ? value["effort"] : json::Value();
+  if (key == "reasoning_effort") effort = value;
+  if (effort.is_string()) request.effort = effort.string();
   if (request.thinking) return;
-  const json::Value effort = key == "reasoning" || key == "output_config" ? value["effort"] : json::Value();
-  if (key == "reasoning_effort" && value.is_string()) request.thinking = !value.is("none");
   if (effort.is_string()) request.thinking = !effort.is("none");
   if (key == "reasoning" && value["enabled"].is_set()) request.thinking = value["enabled"].is_true();
+}
+
+void read_output_shape(std::string_view key, json::Value value, Request& request) {
+  if (key == "parallel_tool_calls" && value.is_false()) request.allows_parallel_calls = false;
+  if (key == "stop" || key == "stop_sequences") {
+    if (value.is_string()) request.stop_strings.push_back(value.string());
+    for (const json::Value stop : value.items()) request.stop_strings.push_back(stop.string());
+    std::erase(request.stop_strings, "");
+  }
+  if (key != "response_format" && key != "text" && key != "output_config") return;
+  const json::Value format = key == "response_format" ? value : value["format"];
+  const json::Value schema = (format["json_schema"].exists() ? format["json_schema"] : format)["schema"];
+  if (schema.is_set() || format["type"].is("json_object"))
+    request.response_schema = (schema.is_set() ? schema : format).raw();
 }
 
 void read_setting(std::string_view key, json::Value value, Request& request) {
@@ -60,6 +76,7 @@ void read_setting(std::string_view key, json::Value value, Request& request) {
     request.continues_on_server = request.continues_on_server || earlier.is_filled();
   } else {
     read_thinking(key, value, request);
+    read_output_shape(key, value, request);
   }
 }
 

@@ -14,10 +14,8 @@ Message read_item(Value item) {
   const std::string type = item["type"].string();
   Message message{.role = Role::assistant};
   if (type == "reasoning") {
-    message.reasoning = {.presence = Presence::present,
-                         .field = ReasoningField::item,
-                         .text = text_of(item["content"]),
-                         .seal = item["id"].string()};
+    message.reasoning = {.presence = Presence::present, .field = ReasoningField::item, .seal = item["id"].string()};
+    for (const Value part : item["content"].items()) part["text"].append_to(message.reasoning.text);
   } else if (type == "function_call" || type == "custom_tool_call") {
     const bool custom = type == "custom_tool_call";
     message.calls.push_back({.id = item["call_id"].string(),
@@ -33,11 +31,13 @@ Message read_item(Value item) {
   } else if (type.ends_with("_output")) {
     message.role = Role::tool;
     if (item["call_id"].is_set() || type == "function_call_output") {
-      message.results.push_back({item["call_id"].string(), text_of(item["output"])});
+      read_result(item["call_id"], item["output"], message);
     }
   } else if (type == "additional_tools") {
     message.role = Role::system;
-  } else if (!type.ends_with("_call")) {
+  } else if (!type.empty() && type != "message") {
+    message.foreign_content = type;
+  } else {
     message.role = role_from(item["role"]);
     read_content(item["content"], message);
   }

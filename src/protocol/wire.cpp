@@ -49,7 +49,11 @@ void read_content_block(json::Value block, Message& message) {
     message.add_block(text.string());
   } else if (const json::Value refusal = block["refusal"]; refusal.is_string()) {
     message.add_block(refusal.string());
+  } else if (block["type"].is("tool_reference")) {
+    message.add_block("The tool " + block["tool_name"].string() + " is now available.");
   } else {
+    if (message.foreign_content.empty())
+      message.foreign_content = block["type"].is_filled() ? block["type"].string() : "untyped";
     for (const json::Member member : block.members()) {
       if (!member.key.is("cache_control")) message.attachments += json::meaning(member.value);
     }
@@ -67,10 +71,12 @@ void read_content(json::Value content, Message& message) {
   }
 }
 
-std::string text_of(json::Value content) {
+void read_result(json::Value call_id, json::Value content, Message& message) {
   Message holder;
   read_content(content, holder);
-  return std::move(holder.text);
+  message.results.push_back(
+      {call_id.string_or_raw(), holder.block_ends.empty() ? std::move(holder.text) : holder.blocks_apart()});
+  if (message.foreign_content.empty()) message.foreign_content = std::move(holder.foreign_content);
 }
 
 std::optional<std::string> error_in(json::Value body) {

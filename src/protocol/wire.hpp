@@ -68,7 +68,7 @@ Role role_from(json::Value role);
 /// Adds a content value, which is a string or a list of blocks, to `message`.
 void read_content(json::Value content, Message& message);
 void read_content_block(json::Value block, Message& message);
-std::string text_of(json::Value content);
+void read_result(json::Value call_id, json::Value content, Message& message);
 
 /// The message of an error body or event in any server's shape, with what a router nested inside it.
 std::optional<std::string> error_in(json::Value body);

@@ -1,4 +1,6 @@
 #include "json/write.hpp"
+
+#include <fmt/core.h>
 #include "report/verdict.hpp"
 
 namespace tooltrace::report {
@@ -30,7 +32,12 @@ json::Object finding_json(const Finding& finding) {
   object.add("code", describe(finding.code).code).add("severity", finding.is_error ? "error" : "warning");
   add_place(object, &finding);
   object.add("exchange", finding.exchange).add("summary", finding.summary).add("evidence", evidence);
-  object.add("next", finding.next()).add("recovered", finding.recovered);
+  object
+      .add("next", finding.mended_by.empty() ? std::string(finding.next())
+                                             : fmt::format("{} {}", finding.next(), finding.remedy()))
+      .add("recovered", finding.recovered)
+      .add("repaired", finding.repaired);
+  object.add_filled("mended_by", finding.mended_by);
   return object;
 }
 
@@ -48,6 +55,7 @@ std::string verdict_json(const diagnosis::Verdict& verdict) {
   add_place(object, verdict.cause());
   object.add("recovered", verdict.recovered()).add("findings", findings).add("boundaries", marks);
   object.add("exchanges", verdict.exchanges).add("conversations", verdict.conversations).add("calls", verdict.calls);
+  object.add_filled("raw_unavailable", verdict.raw_advice);
   return object.add("loop_tested", verdict.calls > 0 || verdict.cause() != nullptr).take();
 }
 

@@ -27,13 +27,6 @@ Sign sign_of(Mark mark) {
   return kSigns.at(static_cast<std::size_t>(mark));
 }
 
-std::string place_of(const Finding& finding) {
-  std::string place;
-  for (const diagnosis::Boundary boundary : finding.boundaries)
-    place.append(place.empty() ? "" : " or ").append(name_of(boundary));
-  return place;
-}
-
 std::string boundary_lines(const Verdict& verdict, const Terminal& terminal) {
   std::string line;
   for (const diagnosis::Boundary boundary : diagnosis::kBoundaries) {
@@ -50,8 +43,8 @@ std::string boundary_lines(const Verdict& verdict, const Terminal& terminal) {
 }
 
 std::string title_of(const Finding& finding) {
-  return fmt::format("{} at {}, exchange {} [{}]", finding.is_error ? "error" : "warning", place_of(finding),
-                     finding.exchange, describe(finding.code).code);
+  return fmt::format("{} at {}, exchange {} [{}]", finding.severity(), finding.place(), finding.exchange,
+                     describe(finding.code).code);
 }
 
 std::string in_detail(const Finding& finding, const Terminal& terminal, std::size_t most_evidence) {
@@ -65,6 +58,7 @@ std::string in_detail(const Finding& finding, const Terminal& terminal, std::siz
   };
   for (const diagnosis::Evidence& evidence : shown) row(evidence.label, evidence.text);
   row("next", finding.next());
+  if (!finding.mended_by.empty()) row("fix", finding.remedy());
   return text;
 }
 
@@ -89,10 +83,10 @@ std::string in_brief(const Verdict& verdict, const Finding* shown, const Termina
                                                             counted(verdict.findings.size() - 1, "other finding"))) +
                      "\n";
   for (const auto& [finding, count] : std::span(kinds).first(std::min(kinds.size(), kMostOtherFindings))) {
-    text += terminal.clip(fmt::format("  {} at {}, exchange {}{}: {}", finding->is_error ? "error" : "warning",
-                                      place_of(*finding), finding->exchange,
-                                      count > 1 ? fmt::format(" (×{})", count) : "", finding->summary)) +
-            "\n";
+    text +=
+        terminal.clip(fmt::format("  {} at {}, exchange {}{}: {}", finding->severity(), finding->place(),
+                                  finding->exchange, count > 1 ? fmt::format(" (×{})", count) : "", finding->summary)) +
+        "\n";
   }
   return text;
 }
@@ -100,6 +94,8 @@ std::string in_brief(const Verdict& verdict, const Finding* shown, const Termina
 std::string_view outcome(const Verdict& verdict) {
   if (verdict.health != Health::healthy)
     return verdict.recovered() ? "the loop recovered and went on" : "the loop did not recover";
+  if (std::ranges::any_of(verdict.findings, &Finding::repaired))
+    return "every call survived, with repairs by the gateway";
   return verdict.calls == 0 ? "but the trace holds no call, so the loop was not tested"
                             : "every call survived as far as the trace goes";
 }
@@ -109,7 +105,7 @@ std::string_view outcome(const Verdict& verdict) {
 std::string headline(const Verdict& verdict) {
   const Finding* const cause = verdict.cause();
   if (cause == nullptr) return "healthy";
-  return fmt::format("{} at {}", name_of(verdict.health), place_of(*cause));
+  return fmt::format("{} at {}", name_of(verdict.health), cause->place());
 }
 
 std::string verdict_text(const Verdict& verdict, std::string_view subject, const Terminal& terminal, bool in_full) {
@@ -124,6 +120,8 @@ std::string verdict_text(const Verdict& verdict, std::string_view subject, const
   std::string text = fmt::format("{}: {}\n{}\n", terminal.paint(Ink::bold, title), outcome(verdict),
                                  terminal.paint(Ink::faint, terminal.clip(facts)));
   text += boundary_lines(verdict, terminal);
+  if (!verdict.raw_advice.empty())
+    text += terminal.wrap("  ", "The raw completion was not captured. " + verdict.raw_advice);
   if (verdict.findings.empty()) return text;
   if (in_full) {
     for (const Finding& finding : verdict.findings) text += in_detail(finding, terminal, finding.evidence.size());

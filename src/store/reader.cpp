@@ -24,7 +24,8 @@ Reader::Reader(Store& store)
 
 trace::Line Reader::load(EntryId id) {
   Query row = database_.query(
-      "SELECT summary, started, streamed, request_headers, request, prompt, unserialised, arrivals, answer, raw "
+      "SELECT summary, started, streamed, request_headers, request, prompt, unserialised, arrivals, answer, raw, "
+      "forwarded, delivered "
       "FROM entries WHERE id = ?",
       id);
   row.next();
@@ -48,6 +49,8 @@ trace::Line Reader::load(EntryId id) {
   exchange->arrivals = unpack_arrivals(row.bytes(7));
   exchange->answer = unpack(row.bytes(8));
   if (!row.is_null(9)) exchange->raw = unpack(row.bytes(9));
+  exchange->forwarded_request = text(10);
+  if (!row.is_null(11)) exchange->delivered = unpack(row.bytes(11));
   return line;
 }
 

@@ -14,9 +14,10 @@ constexpr std::int64_t kMostPagesToRewrite = 65'536;
 void sweep_pieces(Store& store) {
   Database& database = store.database();
   std::unordered_set<std::int64_t> used;
-  for (Query rows = database.query("SELECT request_headers, request, prompt, unserialised FROM entries WHERE kind < 2");
+  for (Query rows = database.query(
+           "SELECT request_headers, request, forwarded, prompt, unserialised FROM entries WHERE kind < 2");
        rows.next();) {
-    for (int column = 0; column < 4; ++column) store.pieces().mark(rows.bytes(column), used);
+    for (int column = 0; column < 5; ++column) store.pieces().mark(rows.bytes(column), used);
   }
   std::vector<std::int64_t> unused;
   for (Query rows = database.query("SELECT id FROM pieces"); rows.next();) {

@@ -62,7 +62,7 @@ class Database {
   template <typename... Values>
   Query query(const char* sql, const Values&... values) {
     Query result(*this, prepare(sql));
-    [[maybe_unused]] int position = 0;
+    [[maybe_unused]] int position = 0;  // NOLINT(misc-const-correctness): it changes if there are values.
     (result.bind(++position, values), ...);
     return result;
   }

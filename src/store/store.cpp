@@ -35,19 +35,23 @@ CREATE TABLE entries (
   turn INTEGER,
   context INTEGER,
   call_ids INTEGER,
+  reasoning INTEGER,
   streamed INTEGER,
   request_headers BLOB,
   request BLOB,
+  forwarded BLOB,
   prompt BLOB,
   unserialised BLOB,
   summary BLOB NOT NULL,
   arrivals BLOB,
   answer BLOB,
+  delivered BLOB,
   raw BLOB
 );
 CREATE INDEX entries_by_conversation ON entries (conversation);
-CREATE TABLE turns (turn INTEGER, context INTEGER, call_ids INTEGER, id INTEGER, conversation INTEGER,
-                    PRIMARY KEY (turn, context, call_ids, id)) WITHOUT ROWID;
+CREATE TABLE turns (turn INTEGER, context INTEGER, call_ids INTEGER, reasoning INTEGER, id INTEGER, conversation INTEGER,
+                    PRIMARY KEY (turn, context, id)) WITHOUT ROWID;
+CREATE INDEX turns_by_ids ON turns (call_ids);
 )";
 
 [[noreturn]] void cannot_create(const fs::path& path) {

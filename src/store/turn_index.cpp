@@ -9,21 +9,23 @@ namespace {
 /// Reading more new rows than this costs more than looking up again what is needed.
 constexpr EntryId kMostRowsFollowed = 20'000;
 
+/// Ids settle nothing once two turns have them.
+constexpr std::size_t kEnoughWithSameIds = 2;
+
 std::int64_t column(Hash value) { return static_cast<std::int64_t>(value); }
 
 IndexedTurn turn_in(const Query& row) {
   const auto hash_at = [&row](int index) { return static_cast<Hash>(row.integer(index)); };
-  return {{hash_at(0), hash_at(1), hash_at(2)}, row.integer(3), row.integer(4)};
+  return {{hash_at(0), hash_at(1), hash_at(2), hash_at(3)}, row.integer(4), row.integer(5)};
 }
 
-Hash slot(const TurnKey& key, Hash TurnKey::* part) {
-  return mix(key.turn, key.*part) + (part == &TurnKey::context ? 0 : 1);
-}
+Hash history_slot(const TurnKey& key) { return mix(key.turn, key.context); }
 
 }  // namespace
 
-TurnKey TurnKey::of(std::string_view caller, const Prefix& before, const Message& turn) {
-  return {hash(caller, turn.fingerprint.content), before.context, turn.fingerprint.ids};
+TurnKey TurnKey::of(Hash caller, const Prefix& before, const Message& turn) {
+  return {mix(caller, turn.fingerprint.content), before.context,
+          turn.calls.empty() ? 0 : mix(caller, turn.fingerprint.ids)};
 }
 
 bool TurnIndex::refresh(const std::function<void(const TurnKey&)>& on_new) {
@@ -35,42 +37,58 @@ bool TurnIndex::refresh(const std::function<void(const TurnKey&)>& on_new) {
     std::erase_if(unfiled_, [&](const auto& entry) { return entry.second.id <= filed_ || !is_continuous; });
   }
   for (Query row = store_.database().query(
-           "SELECT turn, context, call_ids, id, conversation FROM entries WHERE id > ? ORDER BY id", seen_);
+           "SELECT turn, context, call_ids, reasoning, id, conversation FROM entries WHERE id > ? ORDER BY id", seen_);
        row.next();) {
     const IndexedTurn turn = turn_in(row);
     seen_ = turn.id;
     if (row.is_null(0)) continue;
     if (on_new) on_new(turn.key);
     if (turn.id <= filed_) continue;
-    for (const auto part : {&TurnKey::context, &TurnKey::call_ids}) unfiled_.emplace(slot(turn.key, part), turn);
+    unfiled_.emplace(history_slot(turn.key), turn);
+    if (turn.key.call_ids != 0 && unfiled_.count(turn.key.call_ids) < kEnoughWithSameIds)
+      unfiled_.emplace(turn.key.call_ids, turn);
   }
   return is_continuous;
 }
 
-std::vector<IndexedTurn> TurnIndex::find(const char* sql, const TurnKey& key, Hash TurnKey::* part) {
+std::vector<IndexedTurn> TurnIndex::collect(Query filed, std::optional<Hash> slot) const {
   std::vector<IndexedTurn> found;
-  for (Query row = store_.database().query(sql, column(key.turn), column(key.*part)); row.next();)
-    found.push_back(turn_in(row));
-  const auto [first, last] = unfiled_.equal_range(slot(key, part));
+  while (filed.next()) found.push_back(turn_in(filed));
+  if (!slot) return found;
+  const auto [first, last] = unfiled_.equal_range(*slot);
   for (auto entry = first; entry != last; ++entry) found.push_back(entry->second);
   return found;
 }
 
 std::vector<IndexedTurn> TurnIndex::after_same_history(const TurnKey& key) {
-  return find("SELECT turn, context, call_ids, id, conversation FROM turns WHERE turn = ? AND context = ?", key,
-              &TurnKey::context);
+  return collect(
+      store_.database().query(
+          "SELECT turn, context, call_ids, reasoning, id, conversation FROM turns WHERE turn = ? AND context = ?",
+          column(key.turn), column(key.context)),
+      history_slot(key));
 }
 
 std::vector<IndexedTurn> TurnIndex::with_same_ids(const TurnKey& key) {
-  return find("SELECT turn, context, call_ids, id, conversation FROM turns WHERE turn = ? AND call_ids = ?", key,
-              &TurnKey::call_ids);
+  return collect(
+      store_.database().query(
+          "SELECT turn, context, call_ids, reasoning, id, conversation FROM turns WHERE call_ids = ? LIMIT 2",
+          column(key.call_ids)),
+      key.call_ids);
+}
+
+std::vector<IndexedTurn> TurnIndex::later_in_conversation(const TurnKey& key, EntryId conversation, EntryId after) {
+  return collect(store_.database().query("SELECT turn, context, call_ids, reasoning, id, conversation FROM entries "
+                                         "WHERE conversation = ? AND id > ? AND turn = ?",
+                                         conversation, after, column(key.turn)),
+                 std::nullopt);
 }
 
 void TurnIndex::file(Store& store, EntryId last_id, EntryId fewest) {
   if (last_id - store.state().filed < fewest) return;
   store.database().run(
-      "INSERT INTO turns SELECT turn, context, call_ids, id, conversation FROM entries WHERE id > ? AND turn IS NOT "
-      "NULL ORDER BY 1, 2, 3",
+      "INSERT INTO turns SELECT turn, context, call_ids, reasoning, id, conversation FROM entries WHERE id > ? AND "
+      "turn IS NOT "
+      "NULL ORDER BY 1, 2",
       store.state().filed);
   store.database().run("UPDATE state SET filed = ?", last_id);
 }

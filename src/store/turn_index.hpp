@@ -19,9 +19,12 @@ struct TurnKey {
   Hash turn = 0;
   /// The history before it.
   Hash context = 0;
+  /// The caller and the ids of the turn's calls. Zero if it has none.
   Hash call_ids = 0;
+  /// Of a recorded turn only.
+  Hash reasoning = 0;
 
-  static TurnKey of(std::string_view caller, const Prefix& before, const Message& turn);
+  static TurnKey of(Hash caller, const Prefix& before, const Message& turn);
 };
 
 struct IndexedTurn {
@@ -39,15 +42,16 @@ class TurnIndex {
   /// transaction.
   bool refresh(const std::function<void(const TurnKey&)>& on_new = nullptr);
 
-  /// The turns that equal `key` in `turn` and in one more part.
   std::vector<IndexedTurn> after_same_history(const TurnKey& key);
+  /// If there are several, at least two of them.
   std::vector<IndexedTurn> with_same_ids(const TurnKey& key);
+  std::vector<IndexedTurn> later_in_conversation(const TurnKey& key, EntryId conversation, EntryId after);
 
   /// Files the keys that are waiting, if there are at least `fewest`. Call it inside a write transaction.
   static void file(Store& store, EntryId last_id, EntryId fewest);
 
  private:
-  std::vector<IndexedTurn> find(const char* sql, const TurnKey& key, Hash TurnKey::* part);
+  [[nodiscard]] std::vector<IndexedTurn> collect(Query filed, std::optional<Hash> slot) const;
 
   Store& store_;
   std::int64_t removals_ = -1;

@@ -31,12 +31,15 @@ PackedExchange PackedExchange::of(const trace::Exchange& exchange, const trace::
                         .request_headers = trace::write_headers(exchange.request_headers),
                         .arrivals = pack_arrivals(exchange.arrivals),
                         .answer = pack(exchange.answer)};
+  if (exchange.delivered) packed.delivered = pack(*exchange.delivered);
   if (exchange.raw) packed.raw = pack(*exchange.raw);
   if (reading == nullptr) return packed;
   packed.is_model_call = true;
   packed.has_tools = !reading->request.tools->empty();
-  const Message& turn = reading->answer.message;
-  if (turn.fingerprint.content != 0) packed.key = TurnKey::of(exchange.caller, reading->request.whole, turn);
+  const Message& turn = reading->received().message;
+  if (turn.fingerprint.content == 0) return packed;
+  packed.key = TurnKey::of(hash(exchange.caller), reading->request.whole, turn);
+  packed.key->reasoning = hash(turn.reasoning.text, hash(turn.reasoning.details));
   return packed;
 }
 
@@ -76,24 +79,28 @@ std::optional<std::string> Writer::put_unserialised(const std::optional<std::str
 }
 
 void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange,
-                 const protocol::Cut& cut, const PackedExchange& packed) {
+                 const RequestPieces& cuts, const PackedExchange& packed) {
   Pieces& pieces = store_.pieces();
   const auto key = [&](Hash TurnKey::* part) {
     return packed.key ? std::optional(static_cast<std::int64_t>((*packed.key).*part)) : std::nullopt;
   };
   const std::string headers = pieces.put(packed.request_headers);
-  const std::string request = pieces.put(exchange.request, cut.pieces);
-  const auto prompt = exchange.prompt ? std::optional(pieces.put(*exchange.prompt, kPromptSeparator)) : std::nullopt;
+  const std::string request = pieces.put(exchange.request, cuts.request);
+  const auto forwarded = exchange.forwarded_request
+                             ? std::optional(pieces.put(*exchange.forwarded_request, cuts.forwarded))
+                             : std::nullopt;
+  const auto prompt = put_prompt(exchange);
   const auto started = exchange.started ? std::optional(exchange.started->time_since_epoch().count()) : std::nullopt;
   store_.database().run(
       "INSERT INTO entries (id, kind, source, conversation, recorded, started, has_tools, turn, context, call_ids, "
-      "streamed, request_headers, request, prompt, unserialised, summary, arrivals, answer, raw) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "reasoning, streamed, request_headers, request, forwarded, prompt, unserialised, summary, arrivals, answer, "
+      "delivered, raw) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       id, column(packed.is_model_call ? EntryKind::model_call : EntryKind::other_exchange), source_, conversation, now_,
       started, static_cast<std::int64_t>(packed.has_tools), key(&TurnKey::turn), key(&TurnKey::context),
-      key(&TurnKey::call_ids), static_cast<std::int64_t>(exchange.streamed), headers, request, prompt,
-      put_unserialised(exchange.messages_before_serialization), packed.summary, packed.arrivals, packed.answer,
-      packed.raw);
+      key(&TurnKey::call_ids), key(&TurnKey::reasoning), static_cast<std::int64_t>(exchange.streamed), headers, request,
+      forwarded, prompt, put_unserialised(exchange.messages_before_serialization), packed.summary, packed.arrivals,
+      packed.answer, packed.delivered, packed.raw);
 }
 
 void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note) {
@@ -107,8 +114,18 @@ void Writer::set_conversation(EntryId id, EntryId conversation) {
 }
 
 void Writer::set_answer(EntryId id, const PackedExchange& packed) {
-  store_.database().run("UPDATE entries SET summary = ?, arrivals = ?, answer = ? WHERE id = ?", packed.summary,
-                        packed.arrivals, packed.answer, id);
+  store_.database().run("UPDATE entries SET summary = ?, arrivals = ?, answer = ?, delivered = ? WHERE id = ?",
+                        packed.summary, packed.arrivals, packed.answer, packed.delivered, id);
+}
+
+void Writer::set_capture(EntryId id, const trace::Exchange& exchange) {
+  store_.database().run("UPDATE entries SET summary = ?, raw = ?, prompt = ? WHERE id = ?",
+                        pack(trace::write_summary(exchange)),
+                        exchange.raw ? std::optional(pack(*exchange.raw)) : std::nullopt, put_prompt(exchange), id);
+}
+
+std::optional<std::string> Writer::put_prompt(const trace::Exchange& exchange) {
+  return exchange.prompt ? std::optional(store_.pieces().put(*exchange.prompt, kPromptSeparator)) : std::nullopt;
 }
 
 void Writer::set_unserialised(EntryId id, std::string_view messages) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "conversation/request.hpp"
@@ -18,12 +19,18 @@ struct PackedExchange {
   std::string request_headers;
   std::string arrivals;
   std::string answer;
+  std::optional<std::string> delivered;
   std::optional<std::string> raw;
   std::optional<TurnKey> key;
   bool is_model_call = false;
   bool has_tools = false;
 
   static PackedExchange of(const trace::Exchange& exchange, const trace::Reading* reading);
+};
+
+struct RequestPieces {
+  std::span<const protocol::Piece> request;
+  std::span<const protocol::Piece> forwarded;
 };
 
 /// Appends to the record. All that one writer adds has the same source, which scopes `environment` and `end` lines.
@@ -39,18 +46,20 @@ class Writer {
   void tidy();
 
   EntryId take_id();
-  void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange, const protocol::Cut& cut,
-           const PackedExchange& packed);
+  void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange,
+           const RequestPieces& pieces, const PackedExchange& packed);
   void add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note);
 
   void set_conversation(EntryId id, EntryId conversation);
   void set_answer(EntryId id, const PackedExchange& packed);
+  void set_capture(EntryId id, const trace::Exchange& exchange);
   void set_unserialised(EntryId id, std::string_view messages);
 
   /// The id of this writer's first entry.
   [[nodiscard]] std::optional<EntryId> source() const { return source_; }
 
  private:
+  std::optional<std::string> put_prompt(const trace::Exchange& exchange);
   std::optional<std::string> put_unserialised(const std::optional<std::string>& messages);
 
   Store& store_;

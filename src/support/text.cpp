@@ -78,6 +78,12 @@ std::size_t character_size(std::string_view text) {
   return 0;
 }
 
+std::string_view opening_words(std::string_view text) {
+  constexpr std::size_t kBytes = 40;
+  text = trim(text);
+  return trim(text.substr(0, std::min(text.find('\n'), kBytes)));
+}
+
 std::string abridge(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   return fmt::format("{}{}{}", text.substr(0, character_start(text, limit * 2 / 3)), kEllipsis,

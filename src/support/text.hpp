@@ -40,6 +40,9 @@ bool is_utf8(std::string_view text);
 /// The length of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t character_size(std::string_view text);
 
+/// Enough of a text to look for it in another, where it may have been trimmed or joined in some other way.
+std::string_view opening_words(std::string_view text);
+
 /// At most about `limit` bytes of `text`: its two ends, with an ellipsis between them.
 std::string abridge(std::string_view text, std::size_t limit);
 

@@ -87,7 +87,9 @@ void remove_credentials(Exchange& exchange, bool holds_model_answer, Secrets sec
       secrets.mask(field.value);
     }
   }
-  if (!holds_model_answer) secrets.mask(exchange.answer);
+  if (holds_model_answer) return;
+  secrets.mask(exchange.answer);
+  if (exchange.delivered) secrets.mask(*exchange.delivered);
 }
 
 }  // namespace tooltrace::trace

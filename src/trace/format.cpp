@@ -72,6 +72,17 @@ std::vector<Arrival> read_arrivals(Value list) {
   return arrivals;
 }
 
+std::vector<Repair> read_repairs(Value list) {
+  if (!list.is_array()) refuse("repairs", list, "a list");
+  std::vector<Repair> repairs;
+  for (const Value repair : list.items()) {
+    const std::optional<Repair::Kind> kind = Repair::kind_named(repair["kind"].string());
+    if (!kind) refuse("kind", repair["kind"], "a repair that this version knows");
+    repairs.push_back({*kind, static_cast<std::size_t>(read_count("count", repair["count"]))});
+  }
+  return repairs;
+}
+
 bool read_body_member(Value line, const std::string& key, Exchange& exchange) {
   if (key == "request") {
     exchange.request = read_bytes(line, key);
@@ -81,6 +92,10 @@ bool read_body_member(Value line, const std::string& key, Exchange& exchange) {
   } else if (key == "response") {
     if (line["stream"].is_filled()) throw Error(R"(an exchange has "response" or "stream", not both)");
     exchange.answer = read_bytes(line, key);
+  } else if (key == "forwarded_request") {
+    exchange.forwarded_request = read_bytes(line, key);
+  } else if (key == "delivered") {
+    exchange.delivered = read_bytes(line, key);
   } else if (key == "raw") {
     exchange.raw = read_text(line, key);
   } else if (key == "prompt") {
@@ -117,6 +132,13 @@ bool read_small_member(const std::string& key, Value value, Exchange& exchange) 
     exchange.duration = Micros(read_count(key, value));
   } else if (key == "arrivals") {
     exchange.arrivals = read_arrivals(value);
+  } else if (key == "raw_unavailable") {
+    exchange.raw_unavailable = read_string(key, value);
+  } else if (key == "dropped") {
+    if (!value.is_array()) refuse(key, value, "a list");
+    for (const Value name : value.items()) exchange.dropped.push_back(read_string(key, name));
+  } else if (key == "repairs") {
+    exchange.repairs = read_repairs(value);
   } else if (key == "caller") {
     exchange.caller = read_string(key, value);
   } else {
@@ -180,6 +202,14 @@ void add_summary(json::Object& line, const Exchange& exchange) {
   line.add_filled("ended", name_of(exchange.ended)).add_filled("error", exchange.error);
   if (exchange.duration) line.add("duration_us", exchange.duration->count());
   line.add_filled("caller", exchange.caller);
+  line.add_filled("raw_unavailable", exchange.raw_unavailable);
+  json::Array dropped;
+  for (const std::string& name : exchange.dropped) dropped.add(name);
+  if (!dropped.empty()) line.add("dropped", dropped);
+  json::Array repairs;
+  for (const Repair& repair : exchange.repairs)
+    repairs.add(json::Object().add("kind", repair.name()).add("count", repair.count));
+  if (!repairs.empty()) line.add("repairs", repairs);
   if (!exchange.response_headers.empty()) {
     line.add("response_headers", json::Raw{write_headers(exchange.response_headers)});
   }
@@ -204,6 +234,8 @@ std::string write_exchange(const Exchange& exchange) {
   } else if (exchange.status || !exchange.answer.empty()) {
     add_body(line, "response", exchange.answer);
   }
+  if (exchange.forwarded_request) add_body(line, "forwarded_request", *exchange.forwarded_request);
+  if (exchange.delivered) add_body(line, "delivered", *exchange.delivered);
   if (exchange.raw) add_text(line, "raw", *exchange.raw);
   if (exchange.prompt) add_text(line, "prompt", *exchange.prompt);
   if (const auto& messages = exchange.messages_before_serialization) {

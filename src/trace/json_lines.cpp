@@ -27,7 +27,10 @@ class Reader {
       const json::Value value = document_.parse_first(rest());
       const std::optional<json::SyntaxError>& error = document_.error();
       if (error && error->cut && fill()) continue;
-      if (error) return report(*error, warn);
+      if (error) {
+        report(*error, warn);
+        return;
+      }
       try {
         on_value(value);
       } catch (const Error& refusal) {

@@ -13,6 +13,10 @@ namespace {
 constexpr std::array<std::string_view, 5> kEventNames = {"received", "permission_denied", "schema_rejected",
                                                          "dispatched", "result"};
 
+constexpr std::array<std::string_view, 8> kRepairNames = {
+    "reasoning_restored", "reasoning_converted", "reasoning_unknown", "schema_completed",
+    "results_reordered",  "empty_delta_fields",  "finish_reason",     "calls_recovered"};
+
 std::optional<std::string> if_set(json::Value value) {
   return value.is_set() ? std::optional(value.string_or_raw()) : std::nullopt;
 }
@@ -22,6 +26,18 @@ std::optional<std::string> if_set(json::Value value) {
 std::string_view name_of(Ended ended) {
   constexpr std::array<std::string_view, 5> kNames = {"", "complete", "client_closed", "upstream_closed", "timeout"};
   return kNames.at(static_cast<std::size_t>(ended));
+}
+
+std::string_view Repair::name() const { return kRepairNames.at(static_cast<std::size_t>(kind)); }
+
+std::optional<Repair::Kind> Repair::kind_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kRepairNames, name);
+  return found == kRepairNames.end() ? std::nullopt : std::optional(static_cast<Kind>(found - kRepairNames.begin()));
+}
+
+void count_repair(std::vector<Repair>& repairs, Repair::Kind kind, std::size_t count) {
+  const auto found = std::ranges::find(repairs, kind, &Repair::kind);
+  (found != repairs.end() ? *found : repairs.emplace_back(Repair{kind})).count += count;
 }
 
 std::optional<Protocol> Exchange::protocol() const {

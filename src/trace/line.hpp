@@ -27,6 +27,30 @@ struct Arrival {
   friend bool operator==(const Arrival&, const Arrival&) = default;
 };
 
+/// One kind of change that the gateway made, or could not make, and how often.
+struct Repair {
+  enum class Kind : std::uint8_t {
+    reasoning_restored,
+    reasoning_converted,
+    /// None was known. The empty form was sent if the server demands one.
+    reasoning_unknown,
+    schema_completed,
+    results_reordered,
+    empty_delta_fields,
+    finish_reason,
+    calls_recovered,
+  };
+
+  Kind kind;
+  std::size_t count = 0;
+
+  [[nodiscard]] std::string_view name() const;
+  static std::optional<Kind> kind_named(std::string_view name);
+  friend bool operator==(const Repair&, const Repair&) = default;
+};
+
+void count_repair(std::vector<Repair>& repairs, Repair::Kind kind, std::size_t count = 1);
+
 /// One HTTP request and its answer. Bodies are exact bytes.
 struct Exchange {
   std::string method = "POST";
@@ -47,8 +71,16 @@ struct Exchange {
   std::string caller;
   std::optional<std::string> raw;
   std::optional<std::string> prompt;
+  /// What would give `raw`, where it was wanted and could not be had.
+  std::string raw_unavailable;
   /// A JSON array.
   std::optional<std::string> messages_before_serialization;
+  /// What the server got and what the client got, where the gateway changed them.
+  std::optional<std::string> forwarded_request;
+  std::optional<std::string> delivered;
+  std::vector<Repair> repairs;
+  /// The hints and server-side tools that --native left out.
+  std::vector<std::string> dropped;
   /// The members that this version does not know, as JSON without the braces.
   std::string other_members;
 

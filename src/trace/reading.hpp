@@ -13,9 +13,14 @@ namespace tooltrace::trace {
 struct Reading {
   Request request;
   Answer answer;
+  /// Set if the client got another answer than the server gave.
+  std::optional<Answer> delivered;
+
+  [[nodiscard]] const Answer& received() const { return delivered ? *delivered : answer; }
 };
 
-Answer read_answer(Protocol protocol, const Exchange& exchange);
+/// `body` is the exchange's answer, or the one that was delivered in its place.
+Answer read_answer(Protocol protocol, const Exchange& exchange, std::string_view body);
 
 /// Unset if the exchange is not a call to a model. `cut` is that of its request.
 std::optional<Reading> read_bodies(const Exchange& exchange, const protocol::Cut& cut, protocol::RequestReader& reader);

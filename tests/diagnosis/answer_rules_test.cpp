@@ -78,7 +78,7 @@ TEST(Runtime, APromptIsJudgedByWhatItLost) {
 TEST(ModelOrParser, RawSettlesWhatIsInconclusiveWithoutIt) {
   const Exchange bad = first(assistant({call(kCallId, R"({"path": 3})")}));
   const std::string number =
-      block(dsml(R"(<§invoke name="read"><§parameter name="path" string="false">3</§parameter></§invoke>)"));
+      block(marked(R"(<§invoke name="read"><§parameter name="path" string="false">3</§parameter></§invoke>)"));
   EXPECT_EQ(outcome({bad}), "inconclusive at model or parser: arguments-invalid");
   EXPECT_EQ(outcome({with_raw(bad, number)}), "broken at model: arguments-invalid");
   EXPECT_EQ(outcome({with_raw(bad, block(invoke("3")))}), "broken at parser: arguments-altered");
@@ -104,13 +104,13 @@ TEST(ModelOrParser, ParallelCallsAreCountedAgainstRaw) {
 }
 
 TEST(ModelOrParser, ABlockThatMixesSoundAndBrokenInvokesIsTheModels) {
-  EXPECT_EQ(outcome({first(prose(block(invoke() + dsml("\n<§invoke name=\"read\">"))))}),
+  EXPECT_EQ(outcome({first(prose(block(invoke() + marked("\n<§invoke name=\"read\">"))))}),
             "broken at model: markup-broken");
   EXPECT_EQ(outcome({first(prose(block(invoke() + invoke("a", "erase"))))}), "broken at model: tool-undeclared");
 }
 
 TEST(ModelOrParser, AForcedCallsWrapperMayBeInThePrompt) {
-  const std::string bare = invoke() + dsml("\n</§tool_calls>");
+  const std::string bare = invoke() + marked("\n</§tool_calls>");
   EXPECT_EQ(outcome({with_raw(first(assistant({call()}), "", R"(,"tool_choice":"required")"), bare)}), "healthy");
   EXPECT_EQ(outcome({with_raw(first(assistant({call()})), bare)}), "healthy: wrapper-damaged?");
 }

@@ -190,6 +190,7 @@ TEST(Model, OneCallFiveTimesWithOneResultIsALoop) {
 
 TEST(Linking, ManyConversationsWithOneIdAndOneCallStayApart) {
   std::vector<Line> lines;
+  lines.reserve(201);
   const auto start = [](int index) { return Texts{say("system", "Agent " + std::to_string(index)), user()}; };
   const auto turn = [](int index) {
     return assistant({call("call_0")}, R"(,"reasoning_content":")" + std::to_string(index) + "\"");

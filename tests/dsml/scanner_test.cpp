@@ -56,20 +56,21 @@ TEST(Scanner, ReadsEachSpellingSeenInTheFieldAtEverySplit) {
       {respelt(sound, "｜", "‖"), read + " odd-bars"},
       {respelt(sound, "｜", "\n|\n"), read + " odd-bars"},
       {respelt(sound, "\"read\"", "“read”"), read + " odd-quotes"},
-      {kit::dsml(invoke() + "\n</§tool_calls>"), read + " wrapper-missing"},
-      {kit::dsml("<§toolcalls>\n" + invoke() + "\n</§tool_calls>"), read + " wrapper-misspelt"},
-      {kit::dsml("<§tool_calls\n" + invoke()), read + " wrapper-misspelt wrapper-unclosed"},
-      {block(kit::dsml("<§invoke name=\"read\"/>")), "read{} self-closing-invoke"},
-      {block(kit::dsml(R"(<§invoke name="read">{"path": "a.txt"}</§invoke>)")), read + " json-body"},
-      {block(kit::dsml(
+      {kit::marked(invoke() + "\n</§tool_calls>"), read + " wrapper-missing"},
+      {kit::marked("<§toolcalls>\n" + invoke() + "\n</§tool_calls>"), read + " wrapper-misspelt"},
+      {kit::marked("<§tool_calls\n" + invoke()), read + " wrapper-misspelt wrapper-unclosed"},
+      {block(kit::marked("<§invoke name=\"read\"/>")), "read{} self-closing-invoke"},
+      {block(kit::marked(R"(<§invoke name="read">{"path": "a.txt"}</§invoke>)")), read + " json-body"},
+      {block(kit::marked(
            R"(<§invoke name="read"><parameter name="limit">3</parameter><parameter name="path">4</parameter></§invoke>)")),
        R"(read{"limit": 3, "path": "4"} parameter-without-token string-attribute-missing)"},
       {respelt(sound, "｜DSML｜", ""), "wrapper-misspelt token-missing parameter-without-token"},
       {respelt(sound, "\"true\"", "\"invalid\""), "string-attribute-invalid"},
       {respelt(sound, "</｜DSML｜invoke>", ""), "invoke-unclosed"},
       {sound.substr(0, sound.find(".txt")), "parameter-unclosed invoke-unclosed wrapper-unclosed"},
-      {kit::dsml("<§tool_calls>\n<§invoke name=\"read {\npath: a"), "unfinished-tag invoke-unclosed wrapper-unclosed"},
-      {kit::dsml("Next.\n</§parameter>\n</§invoke>\n</§tool_calls>"), "stray-closer"},
+      {kit::marked("<§tool_calls>\n<§invoke name=\"read {\npath: a"),
+       "unfinished-tag invoke-unclosed wrapper-unclosed"},
+      {kit::marked("Next.\n</§parameter>\n</§invoke>\n</§tool_calls>"), "stray-closer"},
       {block(invoke(" <b>`x`</parameter>\n")), R"(read{"path": " <b>`x`</parameter>\n"})"},
       {"An odd ` tick.\n\n" + sound, read},
       {"```\nquoted\n```\n" + sound, read},
@@ -87,7 +88,7 @@ TEST(Scanner, TellsAQuotationFromACall) {
   for (const std::string& text :
        {"```xml\n" + sound + "\n```", "~~~\n\n" + sound, "````\n```\n" + sound + "\n```\n````", "Like `" + sound + "`.",
         "Like this: ```\n\n" + sound + "```", "> " + respelt(sound, "\n", "\n> "),
-        kit::dsml("A block opens with <§tool_calls> and then lists its calls."),
+        kit::marked("A block opens with <§tool_calls> and then lists its calls."),
         std::string("In BPEL, <invoke name=\"pay\"></invoke> calls a partner.")}) {
     EXPECT_EQ(summary(read_leaked("", text, tools())), "") << text;
   }
@@ -112,35 +113,35 @@ TEST(Scanner, GivesByteOffsets) {
 }
 
 TEST(Scanner, AParameterThatSwallowsTheNextIsDamage) {
-  const std::string text = block(invoke(kit::dsml("a.txt\n<§parameter name=\"limit\" string=\"false\">3")));
+  const std::string text = block(invoke(kit::marked("a.txt\n<§parameter name=\"limit\" string=\"false\">3")));
   EXPECT_EQ(read_leaked("", text, tools()).damage().value().kind, Departure::Kind::parameter_unclosed);
 }
 
 TEST(Scanner, GivesTheSameBlocksHoweverAnyTextIsSplit) {
   kit::for_all(4000, [](kit::Choices& choices) {
     const bool thinking = choices.below(2) == 0;
-    const std::string text = kit::dsml(choices.text({"<§tool_calls>",
-                                                     "</§tool_calls>",
-                                                     "<§invoke name=\"read\">",
-                                                     "</§invoke>",
-                                                     "<§parameter name=\"path\" string=\"true\">",
-                                                     "</§parameter>",
-                                                     "<§invoke name=\"read\">",
-                                                     "</think>",
-                                                     "<",
-                                                     "<§",
-                                                     "<|DSML|",
-                                                     "<invoke name=\"a\">",
-                                                     "`",
-                                                     "```",
-                                                     "\n",
-                                                     "\n\n",
-                                                     " ",
-                                                     "a",
-                                                     "{",
-                                                     ">",
-                                                     "\""},
-                                                    30));
+    const std::string text = kit::marked(choices.text({"<§tool_calls>",
+                                                       "</§tool_calls>",
+                                                       "<§invoke name=\"read\">",
+                                                       "</§invoke>",
+                                                       "<§parameter name=\"path\" string=\"true\">",
+                                                       "</§parameter>",
+                                                       "<§invoke name=\"read\">",
+                                                       "</think>",
+                                                       "<",
+                                                       "<§",
+                                                       "<|DSML|",
+                                                       "<invoke name=\"a\">",
+                                                       "`",
+                                                       "```",
+                                                       "\n",
+                                                       "\n\n",
+                                                       " ",
+                                                       "a",
+                                                       "{",
+                                                       ">",
+                                                       "\""},
+                                                      30));
     Scanner whole(thinking);
     whole.finish(text);
     return scan_in_pieces(text, thinking, [&] { return 1 + choices.below(9); }) == whole.blocks()

@@ -116,3 +116,12 @@ export async function gateway(scope, upstream, { flags = [], env, store = join(s
     },
   });
 }
+
+export async function simulator(scope, server, { script, fault } = {}) {
+  const args = ["simulate", "--server", server, ...(fault ? ["--fault", fault] : [])];
+  if (script) {
+    args.push("--script", join(scratch(), "script.json"));
+    writeFileSync(args.at(-1), JSON.stringify(script));
+  }
+  return (await listening(scope, args)).url;
+}

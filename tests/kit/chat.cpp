@@ -16,18 +16,20 @@ const std::string_view kTools =
     R"("limit":{"type":"integer"}},"required":["path"]}}},{"type":"function","function":{"name":"write","parameters":)"
     R"({"type":"object","properties":{"path":{"type":"string"},"text":{"type":"string"}},"required":["path"]}}}])";
 
-std::string dsml(std::string_view text) {
+std::string marked(std::string_view text) {
   std::string markup(text);
   replace_all(markup, "§", "｜DSML｜");
   return markup;
 }
 
 std::string invoke(std::string_view path, std::string_view name) {
-  return dsml(fmt::format(
+  return marked(fmt::format(
       "<§invoke name=\"{}\">\n<§parameter name=\"path\" string=\"true\">{}</§parameter>\n</§invoke>", name, path));
 }
 
-std::string block(std::string_view invokes) { return dsml(fmt::format("<§tool_calls>\n{}\n</§tool_calls>", invokes)); }
+std::string block(std::string_view invokes) {
+  return marked(fmt::format("<§tool_calls>\n{}\n</§tool_calls>", invokes));
+}
 
 std::string say(std::string_view role, std::string_view text) {
   return fmt::format(R"({{"role":"{}","content":{}}})", role, quote(text));

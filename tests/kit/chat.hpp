@@ -17,7 +17,7 @@ inline constexpr std::string_view kCallId = "call_00_kw66qNnNto11bSfJVIdlV5Oo";
 using Texts = std::vector<std::string>;
 
 /// Replaces each § with the DSML token.
-std::string dsml(std::string_view text);
+std::string marked(std::string_view text);
 std::string invoke(std::string_view path = "a.txt", std::string_view name = "read");
 std::string block(std::string_view invokes);
 

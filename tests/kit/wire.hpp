@@ -32,8 +32,10 @@ class Peer {
   Peer& operator=(const Peer&) = delete;
   ~Peer() { close(); }
 
+  // NOLINTBEGIN(modernize-use-nodiscard): most tests see a failed write by what does not come back.
   bool send(std::string_view bytes) const;
   bool send_chunk(std::string_view bytes) const;
+  // NOLINTEND(modernize-use-nodiscard)
   /// Reads through `marker`. Gives less if the connection ends first.
   std::string read_through(std::string_view marker);
   HttpMessage read_message();

@@ -31,7 +31,7 @@ std::string refusal_of(const std::string& text) {
 TEST(TraceFormat, AnyExchangeComesBackExactlyFromPortableJson) {
   kit::for_all(1500, [](kit::Choices& choices) {
     const auto bytes = [&] {
-      return choices.text({"{", "}", "\"a\":", "1.50", "NaN", "\"\\ud83d\"", "\xff", "\xed\xa0\x80", "\n", " ",
+      return choices.text({"{", "}", "\"a\":", "1.50", "NaN", R"("\ud83d")", "\xff", "\xed\xa0\x80", "\n", " ",
                            std::string_view("\0", 1), "null"},
                           5);
     };
@@ -49,9 +49,8 @@ TEST(TraceFormat, AnyExchangeComesBackExactlyFromPortableJson) {
                             .raw = bytes(),
                             .other_members = R"("future":[1.0])"};
     const std::string line = write_line(exchange);
-    const bool only_raw_is_odd =
-        line.find("raw_base64") != std::string::npos || line.find("_base64") != std::string::npos;
-    return kit::parse_trace(line) == std::vector<Line>{exchange} && (json::is_portable(line) || only_raw_is_odd)
+    const bool has_odd_bytes = line.find("_base64") != std::string::npos;
+    return kit::parse_trace(line) == std::vector<Line>{exchange} && (json::is_portable(line) || has_odd_bytes)
                ? ""
                : "differs: " + line;
   });
@@ -60,8 +59,9 @@ TEST(TraceFormat, AnyExchangeComesBackExactlyFromPortableJson) {
 TEST(TraceFile, ReadsTheSameAsPeopleSaveIt) {
   const std::string line(kLine);
   const std::vector<Line> clean = kit::parse_trace(line + "\n" + line + "\n");
-  for (const std::string& text : {"\uFEFF" + line + "\r\n\r\n  \r\n" + line, line + line, line + "\n\uFEFF" + line})
-    EXPECT_EQ(kit::parse_trace(text), clean);
+  const std::vector<std::string> saved = {"\uFEFF" + line + "\r\n\r\n  \r\n" + line, line + line,
+                                          line + "\n\uFEFF" + line};
+  for (const std::string& text : saved) EXPECT_EQ(kit::parse_trace(text), clean);
   EXPECT_EQ(kit::parse_trace("{\n  \"type\": \"end\"\n}\n{\n  \"type\": \"end\"\n}\n").size(), 2);
 }
 

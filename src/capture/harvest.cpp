@@ -1,0 +1,103 @@
+#include "capture/harvest.hpp"
+
+#include <algorithm>
+
+namespace tooltrace::capture {
+namespace {
+
+using json::Value;
+
+void add_ids(std::string& ids, Value list) {
+  if (list.is_array() && list.is_filled())
+    ids.append(ids.empty() ? "" : ",").append(list.raw().substr(1, list.raw().size() - 2));
+}
+
+}  // namespace
+
+bool Harvest::was_added(std::string_view key) const { return std::ranges::count(added_keys_, key) > 0; }
+
+void Harvest::advance(std::string_view input_so_far, Moment /*now*/) {
+  if (streamed_) {
+    read_events(input_so_far, false);
+  } else {
+    pass_leading_blanks(input_so_far);
+  }
+}
+
+void Harvest::finish(std::string_view input) {
+  if (streamed_) {
+    read_events(input, true);
+    return;
+  }
+  pass_leading_blanks(input);
+  const std::string_view body = input.substr(out().size());
+  json::Splice splice(body);
+  reap(document_.parse(body), splice);
+  out() += splice.apply();
+}
+
+void Harvest::read_events(std::string_view input, bool is_final) {
+  while (const std::optional<protocol::SseEvent> event = splitter_.next(input, is_final)) {
+    json::Splice splice(event->span.in(input));
+    // Data that is spread over several lines is no view of the input, and no server that gives ids sends it.
+    const bool is_plain = event->data && !contains(*event->data, "\n");
+    if (!is_plain || reap(document_.parse(*event->data), splice)) out() += splice.apply();
+  }
+}
+
+void Harvest::read_logprobs(Value entries) {
+  if (!entries.is_filled()) return;
+  std::string raw;
+  for (const Value entry : entries.items()) {
+    for (const Value byte : entry["bytes"].items()) raw += static_cast<char>(byte.integer().value_or(0));
+  }
+  crop_.captured.raw = std::move(raw);
+}
+
+bool Harvest::reap(Value body, json::Splice& splice) {
+  const Value choices = body["choices"];
+  bool is_ours_alone = false;
+  for (const Value choice : choices.items()) {
+    const Value ids = choice["token_ids"];
+    if (choice["index"].integer().value_or(0) == 0) {
+      add_ids(crop_.output_ids, ids);
+      if (crop_.prompt_ids.empty())
+        add_ids(crop_.prompt_ids, (choice["prompt_token_ids"].is_set() ? choice : body)["prompt_token_ids"]);
+      if (!streamed_) read_logprobs(choice["logprobs"]["content"]);
+    }
+    if (was_added("logprobs")) splice.remove(choice, choice["logprobs"]);
+    if (!was_added("return_token_ids")) continue;
+    splice.remove(choice, ids);
+    splice.remove(choice, choice["prompt_token_ids"]);
+    const Value delta = choice["delta"];
+    is_ours_alone = ids.is_filled() && delta.exists() && !choice["finish_reason"].is_set() &&
+                    !choice["logprobs"].is_set() &&
+                    std::ranges::none_of(delta.members(), [](json::Member member) { return member.value.is_filled(); });
+  }
+  if (was_added("return_token_ids")) splice.remove(body, body["prompt_token_ids"]);
+  if (body["sglext"].exists()) is_ours_alone = reap_extension(body, splice) && !choices.is_filled();
+  // llama.cpp has these if it was started with --verbose.
+  const Value verbose = body["__verbose"];
+  if (verbose["content"].is_filled() && !streamed_) crop_.captured.raw = verbose["content"].string();
+  if (verbose["prompt"].is_string()) crop_.captured.prompt = verbose["prompt"].string();
+  return !is_ours_alone || body["usage"].is_set();
+}
+
+bool Harvest::reap_extension(Value body, json::Splice& splice) {
+  const Value extension = body["sglext"];
+  add_ids(crop_.output_ids, extension["output_ids"].at(0));
+  add_ids(crop_.prompt_ids, extension["input_ids"]);
+  const auto is_ours = [this](json::Member member) {
+    return was_added("return_" + member.key.string() + "_in_sglext");
+  };
+  if (std::ranges::all_of(extension.members(), is_ours) && extension.is_filled()) {
+    splice.remove(body, extension);
+    return true;
+  }
+  for (const json::Member member : extension.members()) {
+    if (is_ours(member)) splice.remove(extension, member.value);
+  }
+  return false;
+}
+
+}  // namespace tooltrace::capture

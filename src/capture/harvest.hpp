@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/method.hpp"
+#include "json/splice.hpp"
+#include "protocol/answer_stage.hpp"
+#include "protocol/sse.hpp"
+
+namespace tooltrace::capture {
+
+/// What a Chat answer tells of the generation.
+struct Crop {
+  /// Token ids, as the inside of a JSON array.
+  std::string output_ids;
+  std::string prompt_ids;
+  Captured captured;
+};
+
+/// Gathers that from an answer, and takes out of it what the added members brought in.
+class Harvest final : public protocol::AnswerStage {
+ public:
+  Harvest(std::vector<std::string_view> added_keys, bool streamed)
+      : added_keys_(std::move(added_keys)), streamed_(streamed) {}
+
+  void advance(std::string_view input_so_far, Moment now) override;
+  void finish(std::string_view input) override;
+
+  Crop& crop() { return crop_; }
+
+ private:
+  void read_events(std::string_view input, bool is_final);
+  /// Gives false if nothing is left that the client asked for.
+  bool reap(json::Value body, json::Splice& splice);
+  /// Gives true if it took all of `sglext` out.
+  bool reap_extension(json::Value body, json::Splice& splice);
+  void read_logprobs(json::Value entries);
+  [[nodiscard]] bool was_added(std::string_view key) const;
+
+  std::vector<std::string_view> added_keys_;
+  bool streamed_;
+  protocol::SseSplitter splitter_;
+  json::Document document_;
+  Crop crop_;
+};
+
+}  // namespace tooltrace::capture

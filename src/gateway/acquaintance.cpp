@@ -1,0 +1,81 @@
+#include "gateway/acquaintance.hpp"
+
+#include <utility>
+
+#include "json/write.hpp"
+#include "servers/fingerprint.hpp"
+#include "servers/refusal.hpp"
+
+namespace tooltrace::gateway {
+namespace {
+
+/// Another server can take over the same address, so answers are looked at again, but not each of a flood of them.
+constexpr std::chrono::milliseconds kLookInterval{20};
+
+}  // namespace
+
+servers::Identity Acquaintance::identity() const {
+  const std::scoped_lock lock(mutex_);
+  return identity_;
+}
+
+repair::ServerHabits Acquaintance::habits() const {
+  const std::scoped_lock lock(mutex_);
+  const servers::Profile* const profile = servers::find_profile(identity_.server);
+  repair::ServerHabits habits{servers::field_read_by(identity_),
+                              has_demanded_reasoning_ || (profile != nullptr && profile->demands_reasoning)};
+  if (!habits.field) habits.field = has_demanded_reasoning_ ? ReasoningField::reasoning_content : answered_in_;
+  return habits;
+}
+
+bool Acquaintance::wants_introduction() const {
+  const std::scoped_lock lock(mutex_);
+  return !is_introduced_;
+}
+
+serving::Engine Acquaintance::engine() const {
+  const std::scoped_lock lock(mutex_);
+  return {identity_.server, adds_bos_};
+}
+
+void Acquaintance::introduce(const std::optional<servers::Identity>& told, bool adds_bos) {
+  const std::scoped_lock lock(mutex_);
+  if (!told) return;
+  adopt(*told);
+  adds_bos_ = adds_bos;
+  is_introduced_ = true;
+}
+
+void Acquaintance::adopt(const servers::Identity& seen) {
+  if (seen.server == identity_.server) {
+    if (!seen.version.empty()) identity_.version = seen.version;
+  } else if (!seen.server.empty() && !is_given_) {
+    if (!identity_.server.empty()) has_demanded_reasoning_ = false;
+    identity_ = seen;
+  }
+}
+
+std::optional<trace::Note> Acquaintance::learn_from(const Record& record) {
+  if (!record.reading || !record.exchange.status) return std::nullopt;
+  const trace::Exchange& exchange = record.exchange;
+  const Answer& answer = record.reading->answer;
+  const Reasoning& reasoning = answer.message.reasoning;
+  const std::scoped_lock lock(mutex_);
+  if (record.reading->request.protocol == Protocol::chat && !reasoning.text.empty()) {
+    if (std::exchange(answered_in_, reasoning.fullest_field()) != reasoning.fullest_field()) next_look_ = {};
+  }
+  if (answer.error && servers::classify_refusal(*exchange.status, *answer.error) == servers::Refusal::reasoning_missing)
+    has_demanded_reasoning_ = true;
+  // An answer that has its prompt already was written by --native, and says nothing of the server.
+  if (const auto now = net::Clock::now(); now >= next_look_ && exchange.was_accepted() && !exchange.prompt) {
+    next_look_ = now + kLookInterval;
+    adopt(servers::identify_by_answer(exchange.response_headers, exchange.answer, answer.streamed));
+  }
+  if (identity_ == recorded_) return std::nullopt;
+  recorded_ = identity_;
+  json::Object line;
+  line.add("type", "environment").add("server", identity_.server).add_filled("server_version", identity_.version);
+  return trace::Note{trace::Note::Kind::environment, line.take()};
+}
+
+}  // namespace tooltrace::gateway

@@ -1,0 +1,71 @@
+#include "gateway/answer_path.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tooltrace::gateway {
+namespace {
+
+constexpr std::size_t kLargestRecordedAnswer = std::size_t{256} << 20U;
+
+}  // namespace
+
+AnswerPath::AnswerPath(std::string& body, protocol::AnswerStage* stage, const Record& record, repair::Mending mending)
+    : body_(body), stage_(stage) {
+  if (!record.reading) return;
+  const Request& request = record.reading->request;
+  if (record.exchange.streamed) stream_.emplace(request.protocol);
+  if ((mending.fix || mending.recover_calls) && record.exchange.was_accepted())
+    repairer_.emplace(request, mending, record.exchange.streamed);
+}
+
+std::size_t AnswerPath::advance() {
+  if (kept_) return 0;
+  const auto now = changes_length() ? net::Clock::now() : net::Clock::time_point();
+  if (stage_ != nullptr) stage_->advance(body_, now);
+  if (stream_) stream_->advance(served());
+  if (repairer_) repairer_->advance(served(), now);
+  return served().size() - std::exchange(seen_, served().size());
+}
+
+void AnswerPath::finish() {
+  if (kept_) return;
+  if (stage_ != nullptr) stage_->finish(body_);
+  if (repairer_) repairer_->finish(served());
+}
+
+std::string_view AnswerPath::take_outgoing() {
+  if (kept_) return passing_ = std::exchange(body_, "");
+  const bool is_too_large = body_.size() > kLargestRecordedAnswer;
+  if (is_too_large) finish();
+  const std::string& outgoing = repairer_ ? repairer_->output() : served();
+  const std::string_view fresh = std::string_view(outgoing).substr(std::exchange(forwarded_, outgoing.size()));
+  if (!is_too_large) return fresh;
+  passing_ = fresh;
+  kept_ = stage_ != nullptr ? served() : std::move(body_);
+  body_.clear();
+  return passing_;
+}
+
+void AnswerPath::fill(Record& record, bool is_last) {
+  trace::Exchange& exchange = record.exchange;
+  if (kept_) {
+    exchange.answer = std::move(*kept_);
+    exchange.error = "only the first 256 MiB of the answer are recorded";
+  } else if (is_last && stage_ == nullptr) {
+    exchange.answer = std::move(body_);
+  } else {
+    exchange.answer = served();
+  }
+  if (repairer_ && !repairer_->repairs().empty()) {
+    exchange.delivered = repairer_->output();
+    std::ranges::copy(repairer_->repairs(), std::back_inserter(exchange.repairs));
+  }
+  if (!record.reading) return;
+  const Protocol protocol = record.reading->request.protocol;
+  record.reading->answer =
+      stream_ && is_last ? stream_->finish(exchange.answer) : trace::read_answer(protocol, exchange, exchange.answer);
+  if (exchange.delivered) record.reading->delivered = trace::read_answer(protocol, exchange, *exchange.delivered);
+}
+
+}  // namespace tooltrace::gateway

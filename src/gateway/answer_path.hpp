@@ -1,0 +1,51 @@
+// The way of an answer's body through the gateway: from the upstream, through the leg's stage to what is recorded as
+// the server's answer, and through the repairs to what the client gets. Where there is no stage, nothing is copied.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gateway/journal.hpp"
+#include "net/loop.hpp"
+#include "protocol/answer_reader.hpp"
+#include "protocol/answer_stage.hpp"
+#include "repair/answer_repairer.hpp"
+#include "trace/credentials.hpp"
+
+namespace tooltrace::gateway {
+
+class AnswerPath {
+ public:
+  /// `body` is the upstream's, and grows. `exchange` has its status and headers.
+  AnswerPath(std::string& body, protocol::AnswerStage* stage, const Record& record, repair::Mending mending);
+
+  [[nodiscard]] bool changes_length() const { return stage_ != nullptr || repairer_.has_value(); }
+  /// Takes in what has come, and gives the number of bytes by which the server's answer grew.
+  std::size_t advance();
+  void finish();
+  /// A stream's last event has come.
+  [[nodiscard]] bool is_closed() const { return stream_ && stream_->is_closed(); }
+
+  /// What the client has not had yet. The view lasts until the next call.
+  std::string_view take_outgoing();
+  [[nodiscard]] std::size_t size() const { return served().size(); }
+
+  /// Puts the bodies and their reading into `record`. Unless `is_last`, they stay here too.
+  void fill(Record& record, bool is_last);
+
+ private:
+  [[nodiscard]] const std::string& served() const { return stage_ != nullptr ? stage_->output() : body_; }
+
+  std::string& body_;
+  protocol::AnswerStage* stage_;
+  std::optional<protocol::StreamReader> stream_;
+  std::optional<repair::AnswerRepairer> repairer_;
+  std::size_t seen_ = 0;
+  std::size_t forwarded_ = 0;
+  /// Once the answer is too large to keep, what is kept of it. The rest only passes through.
+  std::optional<std::string> kept_;
+  std::string passing_;
+};
+
+}  // namespace tooltrace::gateway

@@ -1,0 +1,89 @@
+// Mends an answer on its way to the client. A whole answer is handled as a stream of one event, so the two cannot
+// differ. An event that needs nothing passes byte for byte.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "protocol/answer_reader.hpp"
+#include "protocol/answer_stage.hpp"
+#include "protocol/editor.hpp"
+#include "repair/leak_watch.hpp"
+#include "trace/line.hpp"
+
+namespace tooltrace::repair {
+
+struct Mending {
+  /// Repairs that lose nothing.
+  bool fix = false;
+  /// Makes calls of leaked markup.
+  bool recover_calls = false;
+};
+
+class AnswerRepairer final : public protocol::AnswerStage {
+ public:
+  AnswerRepairer(const Request& request, Mending mending, bool streamed);
+
+  void advance(std::string_view input_so_far, Moment now) override;
+  void finish(std::string_view input) override;
+
+  [[nodiscard]] const std::vector<trace::Repair>& repairs() const { return repairs_; }
+
+ private:
+  using Offsets = std::array<std::size_t, 2>;
+
+  struct Event {
+    Span span;
+    std::string name;
+    std::string data;
+    /// Where its text starts and ends in each channel.
+    Offsets begin{};
+    Offsets end{};
+    bool is_delta = false;
+  };
+
+  void read_events(bool is_final);
+  bool pass_quickly(const protocol::StreamReader::Step& step);
+  void take(Event event, const Answer& answer);
+  void conclude(const Event& event, json::Value body, const protocol::Layout& layout, const Answer& answer);
+  void release();
+  void send_queued(const Event& event, const Offsets& limit, bool even_if_empty);
+  /// Leaves in the event's strings only what is unsent, before `limit` and not markup. Gives whether any text is left.
+  bool cut_texts(const Event& event, const protocol::Layout& layout, const Offsets& limit, json::Splice& splice);
+  void clean_call_deltas(json::Value body, json::Splice& splice);
+  [[nodiscard]] bool deserves_calls_as_finish(const Answer& answer, json::Value body) const;
+  void send(const Event& event, json::Value body, json::Splice& splice);
+  void send_added(std::string_view events);
+  [[nodiscard]] Offsets sizes();
+
+  Protocol protocol_;
+  const protocol::Editor& editor_;
+  std::shared_ptr<const Toolset> tools_;
+  std::optional<std::int64_t> max_tokens_;
+  bool fix_;
+  bool streamed_;
+  protocol::StreamReader reader_;
+  LeakWatch watch_;
+
+  std::string_view input_;
+  /// Events that hold what could be markup, and all that came after them.
+  std::deque<Event> queue_;
+  Offsets sent_{};
+  std::optional<Recovery> recovery_;
+  /// The channel of the last event, if it was a plain delta and went out as it came.
+  std::optional<protocol::Channel> last_plain_;
+  std::size_t next_index_ = 0;
+  std::optional<std::int64_t> next_sequence_number_;
+  std::unordered_set<std::int64_t> opened_calls_;
+  bool ends_in_calls_ = false;
+  /// Whether an event has gone out in this step, and when one last did.
+  bool has_sent_ = false;
+  Moment last_output_;
+  std::vector<trace::Repair> repairs_;
+};
+
+}  // namespace tooltrace::repair

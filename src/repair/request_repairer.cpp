@@ -1,0 +1,158 @@
+#include "repair/request_repairer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "protocol/editor.hpp"
+#include "repair/structure.hpp"
+#include "servers/profile.hpp"
+
+namespace tooltrace::repair {
+namespace {
+
+using Kind = trace::Repair::Kind;
+using KnownTurns = std::vector<KnownTurnPtr>;
+
+constexpr std::size_t kEditBudget = std::size_t{32} << 20U;
+
+bool is_chat_field(const Reasoning& reasoning) {
+  return reasoning.is_present() && reasoning.field < ReasoningField::thinking_block;
+}
+
+ReasoningField choose_field(const Request& request, const KnownTurns& known, const ServerHabits& habits) {
+  if (request.protocol != Protocol::chat)
+    return request.protocol == Protocol::messages ? ReasoningField::thinking_block : ReasoningField::item;
+  if (habits.field) return *habits.field;
+  for (auto turn = known.rbegin(); turn != known.rend(); ++turn) {
+    if (*turn && is_chat_field((*turn)->reasoning)) return (*turn)->reasoning.fullest_field();
+  }
+  for (auto entry = request.history.rbegin(); entry != request.history.rend(); ++entry) {
+    if (is_chat_field((*entry)->reasoning)) return (*entry)->reasoning.fullest_field();
+  }
+  return ReasoningField::reasoning_content;
+}
+
+}  // namespace
+
+class RequestRepairer::Pass {
+ public:
+  Pass(RequestRepairer& owner, std::string_view body, const protocol::Cut& cut, const Request& request)
+      : owner_(owner), body_(body), cut_(cut), request_(request), edits_(cut.pieces.size()) {}
+
+  void mend_turns(const KnownTurns& known, const ServerHabits& habits) {
+    const ReasoningField field = choose_field(request_, known, habits);
+    const bool may_think = request_.thinking != false;
+    for (std::size_t index = 0; index < request_.history.size(); ++index) {
+      const HistoryEntry& entry = request_.history[index];
+      if (entry->has_text_before_results) mend_block_order(entry);
+      if (entry->role != Role::assistant || entry->fingerprint.parts.empty()) continue;
+      // A last turn without calls is one that the model is to continue.
+      if (index + 1 == request_.history.size() && entry->calls.empty() && !entry->reasoning.is_present()) continue;
+      const bool matters = may_think && (!entry->calls.empty() || !request_.tools->empty());
+      const auto is_exempt = [](const Call& call) { return servers::is_exempt_from_reasoning(call.id); };
+      const Wants wants{field, habits.demands_reasoning && matters && std::ranges::none_of(entry->calls, is_exempt)};
+      mend_turn(entry, known[index].get(), wants, matters);
+    }
+  }
+
+  void mend_tools() {
+    const protocol::Cut::Part* const tools = cut_.member("tools");
+    if (tools == nullptr || !tools->piece || !request_.tools->has_incomplete_schema()) return;
+    apply(*tools->piece, tools->value, 0, [](std::string_view list) {
+      CompletedTools completed = complete_schemas(list);
+      return Edit{.bytes = std::move(completed.list), .kind = Kind::schema_completed, .count = completed.count};
+    });
+  }
+
+  RepairedRequest finish() {
+    std::vector<std::size_t> order(cut_.pieces.size());
+    std::iota(order.begin(), order.end(), 0);
+    const std::vector<Move> moves = find_strays(request_);
+    const auto items = order.begin() + static_cast<std::ptrdiff_t>(cut_.first_item_piece);
+    for (const Move& move : moves) {
+      const auto last = items + static_cast<std::ptrdiff_t>(move.after) + 1;
+      const auto stray =
+          std::find(std::make_reverse_iterator(last), order.rend(), cut_.first_item_piece + move.item).base() - 1;
+      std::rotate(stray, stray + 1, last);
+      trace::count_repair(result_.repairs, Kind::results_reordered);
+    }
+    if (!is_edited_ && moves.empty()) return std::move(result_);
+    std::string& body = result_.body.emplace();
+    body.reserve(body_.size() + added_bytes_);
+    result_.pieces.reserve(order.size());
+    for (const std::size_t index : order) {
+      const std::size_t begin = body.size();
+      const Edit* const edit = edits_[index].get();
+      body += edit != nullptr ? edit->bytes : cut_.pieces[index].span.in(body_);
+      result_.pieces.push_back({{begin, body.size()}, edit != nullptr ? edit->digest : cut_.pieces[index].digest});
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// `make` gives the new form of `value`, the end of a piece. `circumstances` is all else that this depends on.
+  template <typename Make>
+  void apply(std::size_t piece_index, Span value, Hash circumstances, const Make& make) {
+    const protocol::Piece& piece = cut_.pieces[piece_index];
+    const Digest key{mix(piece.digest.low, circumstances), piece.digest.high};
+    const std::shared_ptr<const Edit>* edit = owner_.edits_.find(key);
+    if (edit == nullptr) {
+      Edit made = make(value.in(body_));
+      if (made.bytes == value.in(body_)) made = {};
+      if (!made.bytes.empty()) made.bytes.insert(0, Span{piece.span.begin, value.begin}.in(body_));
+      made.digest = digest(made.bytes, owner_.seed_);
+      const std::size_t weight = sizeof(Edit) + made.bytes.size();
+      edit = &owner_.edits_.put(key, std::make_shared<const Edit>(std::move(made)), weight);
+    }
+    if ((*edit)->kind) trace::count_repair(result_.repairs, *(*edit)->kind, (*edit)->count);
+    if ((*edit)->bytes.empty()) return;
+    edits_[piece_index] = *edit;
+    added_bytes_ += (*edit)->bytes.size();
+    is_edited_ = true;
+  }
+
+  template <typename Make>
+  void apply(const HistoryEntry& entry, Hash circumstances, const Make& make) {
+    apply(cut_.first_item_piece + entry.first_item, cut_.items[entry.first_item], circumstances, make);
+  }
+
+  void mend_block_order(const HistoryEntry& entry) {
+    apply(entry, 0, [](std::string_view item) {
+      return Edit{.bytes = with_results_first(item), .kind = Kind::results_reordered};
+    });
+  }
+
+  void mend_turn(const HistoryEntry& entry, const KnownTurn* known, const Wants& wants, bool matters) {
+    const Hash flags = (static_cast<Hash>(wants.field) * 4) + (wants.demands_reasoning ? 2 : 0) + (matters ? 1 : 0);
+    apply(entry, mix(flags, known != nullptr ? static_cast<Hash>(known->id) : 0), [&](std::string_view item) {
+      const Restoration restoration = restore(*entry, known != nullptr ? &known->reasoning : nullptr, wants);
+      if (!restoration.reasoning) return Edit{.kind = matters ? restoration.kind : std::nullopt};
+      const json::Document document(item);
+      return Edit{
+          .bytes = protocol::editor_of(request_.protocol).with_reasoning(document.root(), *restoration.reasoning),
+          .kind = restoration.kind};
+    });
+  }
+
+  RequestRepairer& owner_;
+  std::string_view body_;
+  const protocol::Cut& cut_;
+  const Request& request_;
+  /// For each piece, null if it stays.
+  std::vector<std::shared_ptr<const Edit>> edits_;
+  std::size_t added_bytes_ = 0;
+  bool is_edited_ = false;
+  RepairedRequest result_;
+};
+
+RequestRepairer::RequestRepairer(Hash seed) : seed_(seed), edits_(kEditBudget) {}
+
+RepairedRequest RequestRepairer::repair(std::string_view body, const protocol::Cut& cut, const Request& request,
+                                        const KnownTurns& known, const ServerHabits& habits) {
+  Pass pass(*this, body, cut, request);
+  pass.mend_turns(known, habits);
+  pass.mend_tools();
+  return pass.finish();
+}
+
+}  // namespace tooltrace::repair

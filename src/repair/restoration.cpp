@@ -1,0 +1,58 @@
+#include "repair/restoration.hpp"
+
+#include "json/value.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::repair {
+namespace {
+
+using Kind = trace::Repair::Kind;
+
+/// Other text up to this long is a placeholder. Longer text is the client's own, and stays.
+constexpr std::size_t kLongestPlaceholder = 120;
+
+bool was_lost(const Reasoning& sent, const Reasoning& original) {
+  if (!original.is_present()) return false;
+  if (!sent.is_present()) return true;
+  const std::string_view copy = trim(sent.text);
+  const std::string_view whole = trim(original.text);
+  if (copy == whole) return false;
+  // A fragment may end in a note that it was cut.
+  return copy.size() <= kLongestPlaceholder ||
+         (copy.size() < whole.size() && contains(whole, copy.substr(0, copy.size() / 2)));
+}
+
+bool details_hold_text(const Reasoning& reasoning) {
+  std::string text;
+  const json::Document details(reasoning.details);
+  for (const json::Value detail : details.root().items()) detail["text"].append_to(text);
+  return trim(text) == trim(reasoning.text);
+}
+
+}  // namespace
+
+Restoration restore(const Message& turn, const Reasoning* original, const Wants& wants) {
+  const Reasoning& sent = turn.reasoning;
+  const bool is_chat = wants.field < ReasoningField::thinking_block;
+  Restoration result;
+  if (original != nullptr && was_lost(sent, *original)) {
+    result = {*original, Kind::reasoning_restored};
+  } else if (sent.is_present()) {
+    if (!is_chat) return {};
+    result = {sent, Kind::reasoning_converted};
+    if (original != nullptr && sent.details.empty()) result.reasoning->details = original->details;
+  } else if (wants.demands_reasoning) {
+    result = {Reasoning{.presence = Presence::present}, Kind::reasoning_unknown};
+  } else {
+    return {.kind = original == nullptr ? std::optional(Kind::reasoning_unknown) : std::nullopt};
+  }
+  Reasoning& reasoning = *result.reasoning;
+  reasoning.field = wants.field;
+  if (wants.field != ReasoningField::reasoning_details) return result;
+  if (reasoning.details.empty()) reasoning.field = ReasoningField::reasoning;
+  // Details that are encrypted do not stand in for the text beside them.
+  const bool needs_both = !sent.details.empty() && result.kind == Kind::reasoning_converted && !details_hold_text(sent);
+  return needs_both ? Restoration{} : result;
+}
+
+}  // namespace tooltrace::repair

@@ -1,0 +1,19 @@
+// Recognises a server by the members and headers that only it sends. Call ids prove nothing: proxies rewrite them.
+#pragma once
+
+#include <string_view>
+
+#include "servers/profile.hpp"
+#include "support/headers.hpp"
+
+namespace tooltrace::servers {
+
+Identity identify_by_answer(const Headers& headers, std::string_view body, bool streamed);
+
+/// `body` is the answer of `/v1/models`.
+Identity identify_by_models(const Headers& headers, std::string_view body);
+
+/// `body` is the answer of the profile's `version_route`.
+Identity identify_by_version(const Profile& profile, std::string_view body);
+
+}  // namespace tooltrace::servers

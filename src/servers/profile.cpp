@@ -1,0 +1,57 @@
+#include "servers/profile.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+namespace tooltrace::servers {
+namespace {
+
+// SGLang serves Ollama's routes too, so it stands first.
+constexpr auto kProfiles = std::to_array<Profile>({
+    {"deepseek", ReasoningField::reasoning_content, true, "deepseek", "", ""},
+    {"sglang", ReasoningField::reasoning_content, false, "sglang", "/server_info", "version"},
+    {"llama.cpp", ReasoningField::reasoning_content, false, "llamacpp", "/props", "build_info"},
+    {"vllm", ReasoningField::reasoning, false, "vllm", "/version", "version"},
+    {"ollama", ReasoningField::reasoning, false, "library", "/api/version", "version"},
+    {"openrouter", ReasoningField::reasoning_details, false, "", "", ""},
+});
+
+/// vLLM learnt `reasoning` in 0.11.1 (vllm-project/vllm#27752). Builds from source call themselves 0.1.dev.
+bool is_vllm_without_reasoning(const Identity& identity) {
+  static const LazyRE2 kVersion = {R"(^0\.(\d+)\.(\d+))"};
+  std::pair<int, int> version;
+  return identity.server == "vllm" && RE2::PartialMatch(identity.version, *kVersion, &version.first, &version.second) &&
+         version < std::pair(11, 1);
+}
+
+}  // namespace
+
+std::span<const Profile> profiles() { return kProfiles; }
+
+const Profile* find_profile(std::string_view name) {
+  const auto* const found = std::ranges::find(kProfiles, name, &Profile::name);
+  return found == kProfiles.end() ? nullptr : found;
+}
+
+std::optional<ReasoningField> field_read_by(const Identity& identity) {
+  const Profile* const profile = find_profile(identity.server);
+  if (profile == nullptr) return std::nullopt;
+  return is_vllm_without_reasoning(identity) ? ReasoningField::reasoning_content : profile->reads;
+}
+
+std::string raw_advice(std::string_view server, bool was_tried) {
+  if (server == "deepseek" || server == "ollama" || server == "openrouter") {
+    return "This server cannot give it. vLLM, SGLang and llama.cpp can.";
+  }
+  if (!was_tried) return "Record the loop with --raw auto.";
+  return server.empty() ? "The server was not recognised. Name it with --server, if it is vllm, sglang or llama.cpp."
+                        : "This server gives it for Chat Completions only. Use that protocol, or --native.";
+}
+
+bool is_exempt_from_reasoning(std::string_view call_id) {
+  return call_id.size() > 10 && (call_id.substr(8, 3) == "ET_" || call_id.substr(6, 2) == "ET");
+}
+
+}  // namespace tooltrace::servers

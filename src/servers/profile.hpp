@@ -1,0 +1,45 @@
+// What is known of each server that runs DeepSeek V4.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "conversation/message.hpp"
+
+namespace tooltrace::servers {
+
+struct Identity {
+  /// Empty if it is not known.
+  std::string server;
+  std::string version;
+  friend bool operator==(const Identity&, const Identity&) = default;
+};
+
+struct Profile {
+  std::string_view name;
+  /// The field of a Chat message that it reads back.
+  ReasoningField reads;
+  /// It answers 400 for a turn without reasoning, where the others render an empty think block.
+  bool demands_reasoning = false;
+  /// `owned_by` in its list of models.
+  std::string_view owner;
+  /// Where it tells its version, and under which key.
+  std::string_view version_route;
+  std::string_view version_key;
+};
+
+std::span<const Profile> profiles();
+const Profile* find_profile(std::string_view name);
+
+/// Unset for a server that is not known.
+std::optional<ReasoningField> field_read_by(const Identity& identity);
+
+/// What would give the raw completion of a request to this server. `was_tried` says that capture was on.
+std::string raw_advice(std::string_view server, bool was_tried);
+
+/// Hosted DeepSeek marks a call that it made without reasoning, and then asks for none back.
+bool is_exempt_from_reasoning(std::string_view call_id);
+
+}  // namespace tooltrace::servers

@@ -1,0 +1,208 @@
+#include "serving/pipeline.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "dsml/tokens.hpp"
+#include "json/string.hpp"
+#include "json/value.hpp"
+
+namespace tooltrace::serving {
+namespace {
+
+using dsml::Departure;
+using dsml::Parameter;
+
+/// How much of the end of `text` could be the start of `marker`.
+std::size_t overlap(std::string_view text, std::string_view marker) {
+  for (std::size_t size = std::min(text.size(), marker.size()); size > 0; --size) {
+    if (text.back() == marker[size - 1] && text.ends_with(marker.substr(0, size))) return size;
+  }
+  return 0;
+}
+
+/// `text` without a last character that is not whole yet.
+std::string_view whole_characters(std::string_view text) {
+  for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+    const auto byte = static_cast<unsigned char>(text[text.size() - back]);
+    if (byte < 0x80) break;
+    if (byte >= 0xC0) return std::cmp_less(back, std::countl_one(byte)) ? text.substr(0, text.size() - back) : text;
+  }
+  return text;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Parsing parsing, protocol::AnswerWriter& writer)
+    : parsing_(std::move(parsing)), writer_(writer), scanner_(parsing_.thinking), text_(parsing_.prefill) {}
+
+void Pipeline::feed(std::string_view piece) {
+  if (is_over_) return;
+  text_ += piece;
+  scanner_.advance(text_);
+  drain(false);
+}
+
+void Pipeline::abandon() {
+  is_cut_ = true;
+  scanner_.finish(text_);
+  drain(true);
+}
+
+void Pipeline::finish(protocol::Ending ending) {
+  is_cut_ = ending.finish != Finish::natural;
+  scanner_.finish(text_);
+  drain(true);
+  if (!stop_string_.empty()) {
+    ending.finish = Finish::stop_string;
+    ending.stop_string = stop_string_;
+  }
+  if (writer_.has_calls() && !has_broken_call_ && (ending.finish == Finish::natural || is_over_)) {
+    ending = {Finish::calls, ending.usage};
+  }
+  writer_.finish(ending);
+}
+
+void Pipeline::drain(bool is_final) {
+  const std::vector<dsml::Block>& blocks = scanner_.blocks();
+  for (; block_ < blocks.size() && !is_over_; ++block_) {
+    const dsml::Block& block = blocks[block_];
+    if (!write_block(block, block_ + 1 == blocks.size() && scanner_.is_in_block())) {
+      if (is_exact(block)) return;
+      break;
+    }
+    invoke_ = 0;
+  }
+  if (is_over_) return;
+  // Text that can no longer be a call does not have to wait for its block to end.
+  const bool is_spoilt = block_ < blocks.size();
+  write_prose(is_spoilt ? blocks[block_].span.end : scanner_.settled(), is_final);
+}
+
+bool Pipeline::is_exact(const dsml::Block& block) const {
+  // What the output limit leaves open is a cut call, which a client is told of by the finish reason.
+  const bool is_cut_here = is_cut_ && &block == &scanner_.blocks().back();
+  const auto is_fault = [is_cut_here](const Departure& departure) {
+    using Kind = Departure::Kind;
+    return !is_cut_here || (departure.kind != Kind::wrapper_unclosed && departure.kind != Kind::invoke_unclosed &&
+                            departure.kind != Kind::parameter_unclosed);
+  };
+  return parsing_.tools && !has_broken_call_ && block.wrapper == parsing_.dialect->wrapper &&
+         std::ranges::none_of(block.departures, is_fault);
+}
+
+bool Pipeline::write_block(const dsml::Block& block, bool is_open) {
+  const bool has_begun = invoke_ > 0 || is_in_call_;
+  if (!is_exact(block) || (!is_open && block.invokes.empty())) {
+    // A call that has begun to go out cannot be taken back. Its arguments stay unclosed, so that no client runs it.
+    has_broken_call_ = has_broken_call_ || is_in_call_;
+    is_in_call_ = is_in_value_ = false;
+    if (has_begun && !has_broken_call_ && !is_open && invoke_ == block.invokes.size()) done_ = block.span.end;
+    return !is_open;
+  }
+  if (block.invokes.empty() || (is_open && parsing_.holds_blocks)) return false;
+  if (!has_begun) {
+    const std::string_view before = Span{done_, block.span.begin}.in(text_);
+    write_prose(block.span.begin - overlap(before, "\n\n"), true);
+    if (is_over_) return true;
+    done_ = block.span.begin;
+  }
+  for (; invoke_ < block.invokes.size(); ++invoke_) {
+    if (!write_invoke(block.invokes[invoke_])) {
+      if (is_open) return false;
+      break;
+    }
+    is_over_ = calls_ == parsing_.most_calls;
+    if (is_over_) return true;
+  }
+  if (is_open) return false;
+  done_ = block.span.end;
+  follows_calls_ = true;
+  return true;
+}
+
+bool Pipeline::write_invoke(const dsml::Invoke& invoke) {
+  if (!std::exchange(is_in_call_, true)) {
+    Call call{.id = parsing_.make_call_id ? parsing_.make_call_id(calls_) : new_call_id(), .name = invoke.name};
+    if (const Tool* tool = parsing_.tools->find(invoke.name)) {
+      call.name = tool->name;
+      call.name_space = tool->name_space;
+      call.custom = tool->custom;
+    }
+    is_custom_ = call.custom;
+    parameter_ = 0;
+    writer_.begin_call(std::move(call));
+    write_arguments("{");
+  }
+  for (; parameter_ < invoke.parameters.size(); ++parameter_) {
+    write_parameter(invoke.parameters[parameter_]);
+    if (is_in_value_) return false;
+  }
+  if (!invoke.closed) return false;
+  write_arguments("}");
+  done_ = invoke.span.end;
+  is_in_call_ = false;
+  ++calls_;
+  return true;
+}
+
+void Pipeline::write_parameter(const Parameter& parameter) {
+  const bool is_text = parameter.form == Parameter::Form::text;
+  std::string json;
+  if (!std::exchange(is_in_value_, true)) {
+    done_ = parameter.value.begin;
+    json.append(parameter_ > 0 ? ", " : "").append(json::quote(parameter.name)).append(is_text ? ": \"" : ": ");
+  }
+  std::string_view piece = Span{done_, parameter.value.end}.in(text_);
+  if (!parameter.closed) piece = whole_characters(piece);
+  done_ += piece.size();
+  is_in_value_ = !parameter.closed;
+  if (is_custom_) {
+    writer_.add_arguments(parameter_ == 0 ? piece : "");
+  } else if (is_text) {
+    json::append_escaped(json, piece);
+    writer_.add_arguments(json += parameter.closed ? "\"" : "");
+  } else {
+    writer_.add_arguments(json += piece);
+  }
+}
+
+void Pipeline::write_prose(std::size_t end, bool is_settled) {
+  const std::optional<Span> think_end = scanner_.think_end();
+  if (parsing_.thinking && (!think_end || done_ <= think_end->begin)) {
+    const bool is_closed = think_end && end >= think_end->begin;
+    std::string_view piece = Span{done_, is_closed ? think_end->begin : std::max(end, done_)}.in(text_);
+    if (!is_closed && (!is_settled || piece.ends_with(dsml::kEos)))
+      piece = whole_characters(piece.substr(0, piece.size() - overlap(piece, dsml::kEos)));
+    writer_.add_reasoning(piece);
+    done_ = is_closed ? think_end->end : done_ + piece.size();
+    if (!is_closed) return;
+  }
+  if (end > done_) write_content(end, is_settled);
+}
+
+void Pipeline::write_content(std::size_t end, bool is_settled) {
+  std::string_view piece = Span{done_, end}.in(text_);
+  std::size_t held = 0;
+  for (const std::string& stop : parsing_.stop_strings) {
+    if (const std::size_t found = piece.find(stop); found != std::string_view::npos) {
+      piece = piece.substr(0, found);
+      stop_string_ = stop;
+      is_settled = is_over_ = true;
+    }
+    held = std::max(held, overlap(piece, stop));
+  }
+  if (!is_settled) {
+    piece = whole_characters(
+        piece.substr(0, piece.size() - std::max({held, overlap(piece, dsml::kEos), overlap(piece, "\n\n")})));
+  } else if (piece.ends_with(dsml::kEos)) {
+    piece.remove_suffix(dsml::kEos.size());
+  }
+  if (follows_calls_ && is_blank(piece)) return;
+  follows_calls_ = false;
+  writer_.add_text(piece);
+  done_ += piece.size();
+}
+
+}  // namespace tooltrace::serving

@@ -1,0 +1,81 @@
+// Turns a completion into an answer as it is generated: completion, scanner, protocol writer. The simulator and
+// --native share it. Only markup that is exactly right becomes a call here. The rest stays text, for --recover-calls to
+// judge.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conversation/toolset.hpp"
+#include "dsml/dialect.hpp"
+#include "dsml/scanner.hpp"
+#include "protocol/answer_writer.hpp"
+
+namespace tooltrace::serving {
+
+struct Parsing {
+  const dsml::Dialect* dialect = nullptr;
+  bool thinking = false;
+  /// Null if no call may be made.
+  std::shared_ptr<const Toolset> tools;
+  /// The start of the completion that stood in the prompt, to force a call.
+  std::string prefill;
+  /// They end the content only: one inside the reasoning or a call's arguments would cut the call.
+  std::vector<std::string> stop_strings;
+  std::size_t most_calls = std::numeric_limits<std::size_t>::max();
+  /// A block is held back until it is over, so that a damaged one can stay text as a whole.
+  bool holds_blocks = false;
+  std::function<std::string(std::size_t index)> make_call_id;
+};
+
+class Pipeline {
+ public:
+  Pipeline(Parsing parsing, protocol::AnswerWriter& writer);
+
+  void feed(std::string_view piece);
+  /// A stop string has ended the answer, so generation can stop.
+  [[nodiscard]] bool is_over() const { return is_over_; }
+  /// `ending` is the server's. The finish reason is corrected by what was found in the text.
+  void finish(protocol::Ending ending);
+  /// For a completion that broke off: sends what was held back, and does not end the answer.
+  void abandon();
+
+ private:
+  void drain(bool is_final);
+  void write_prose(std::size_t end, bool is_settled);
+  void write_content(std::size_t end, bool is_settled);
+  /// Gives false while the block needs more text.
+  bool write_block(const dsml::Block& block, bool is_open);
+  [[nodiscard]] bool is_exact(const dsml::Block& block) const;
+  bool write_invoke(const dsml::Invoke& invoke);
+  void write_parameter(const dsml::Parameter& parameter);
+  void write_arguments(std::string_view json) { writer_.add_arguments(is_custom_ ? std::string_view() : json); }
+
+  Parsing parsing_;
+  protocol::AnswerWriter& writer_;
+  dsml::Scanner scanner_;
+  std::string text_;
+  /// All before this has been written or left out.
+  std::size_t done_ = 0;
+  bool is_cut_ = false;
+  bool is_over_ = false;
+  std::string stop_string_;
+
+  // How far the writing of calls has come.
+  std::size_t block_ = 0;
+  std::size_t invoke_ = 0;
+  std::size_t parameter_ = 0;
+  bool is_in_call_ = false;
+  bool is_in_value_ = false;
+  bool is_custom_ = false;
+  std::size_t calls_ = 0;
+  bool follows_calls_ = false;
+  bool has_broken_call_ = false;
+};
+
+}  // namespace tooltrace::serving

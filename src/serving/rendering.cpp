@@ -1,0 +1,180 @@
+#include "serving/rendering.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "dsml/encoder.hpp"
+#include "dsml/tokens.hpp"
+#include "json/write.hpp"
+
+namespace tooltrace::serving {
+namespace {
+
+using json::Object;
+
+/// A custom tool takes free text, which DSML can only carry as a parameter.
+constexpr std::string_view kCustomSchema =
+    R"({"type":"object","properties":{"input":{"type":"string"}},"required":["input"]})";
+
+std::string qualified(const std::string& name_space, const std::string& name) {
+  return name_space.empty() ? name : name_space + "::" + name;
+}
+
+Object function_of(const Tool& tool) {
+  std::string description = tool.declaration["description"].string();
+  if (const json::Value grammar = tool.declaration["format"]["definition"]; grammar.is_filled()) {
+    description += "\n\nThe input must follow this grammar:\n" + grammar.string();
+  }
+  Object function;
+  function.add("name", qualified(tool.name_space, tool.name)).add("description", description);
+  return function.add("parameters", json::Raw{tool.custom            ? kCustomSchema
+                                              : tool.schema.is_set() ? tool.schema.raw()
+                                                                     : "{}"});
+}
+
+/// As the hosted API reads the names that clients use.
+std::string_view effort_for(std::string_view asked, const dsml::Dialect& dialect) {
+  std::string_view name = "high";
+  if (asked == "minimal" || asked == "low") name = "low";
+  if (asked == "max" || asked == "ultra") name = "max";
+  return !asked.empty() && std::ranges::count(dialect.efforts, name, &dsml::Effort::name) > 0 ? name : "";
+}
+
+class Renderer {
+ public:
+  Renderer(const Request& request, const Template& how) : request_(request), how_(how), dialect_(*how.dialect) {}
+
+  Rendering run() && {
+    result_.refusal = obstacle();
+    if (result_.refusal) return std::move(result_);
+    Object chat;
+    add_tools(chat);
+    chat.add("messages", messages()).add_filled("reasoning_effort", effort_for(request_.effort, dialect_));
+    if (!request_.response_schema.empty()) chat.add("response_format", json::Raw{request_.response_schema});
+    const json::Document document(chat.text());
+    const bool thinking = request_.thinking.value_or(how_.thinks_by_default);
+    dsml::Encoded encoded = dsml::encode(document.root(), dialect_, thinking);
+    if (document.error()) result_.refusal = "the request is nested too deeply";
+    if (encoded.rejection) result_.refusal = fmt::format("{} ({})", encoded.rejection->detail, encoded.rejection->name);
+    result_.prompt = std::move(encoded.prompt);
+    result_.parsing = {.dialect = &dialect_,
+                       .thinking = result_.prompt.ends_with(dsml::kThink),
+                       .tools = request_.may_call() ? request_.tools : nullptr,
+                       .stop_strings = request_.stop_strings,
+                       .holds_blocks = !request_.stream};
+    if (!request_.allows_parallel_calls) result_.parsing.most_calls = 1;
+    if (request_.forces_call()) force_call();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> obstacle() const {
+    if (!request_.readable) return "the request's body is not a JSON object";
+    if (request_.continues_on_server)
+      return "previous_response_id and threads cannot be carried: send the whole history";
+    if (request_.whole.dialogue == 0) return "the request has no message";
+    if (request_.forces_call() && request_.tools->empty()) return "tool_choice demands a call, but there are no tools";
+    if (request_.tool_choice == ToolChoice::named && request_.tools->find(request_.chosen_tool) == nullptr) {
+      return fmt::format("tool_choice names \"{}\", which is not among the tools", request_.chosen_tool);
+    }
+    for (const HistoryEntry& entry : request_.history) {
+      if (!entry->foreign_content.empty())
+        return fmt::format("the content type \"{}\" in message {} cannot be carried", entry->foreign_content,
+                           entry.first_item);
+      if (entry->role == Role::other) return fmt::format("message {} has no role that is known", entry.first_item);
+    }
+    return std::nullopt;
+  }
+
+  void add_tools(Object& chat) {
+    if (request_.tool_choice == ToolChoice::none) return;
+    json::Array tools;
+    const Tool* const chosen = request_.tools->find(request_.chosen_tool);
+    for (const Tool& tool : request_.tools->all()) {
+      if (tool.is_built_in) {
+        result_.dropped.push_back("the server-side tool " + tool.name);
+      } else if (request_.tool_choice != ToolChoice::named || &tool == chosen) {
+        tools.add(Object().add("type", "function").add("function", function_of(tool)));
+      }
+    }
+    chat.add("tools", tools);
+  }
+
+  [[nodiscard]] Object assistant(const Message& message, bool is_last) const {
+    const Reasoning& reasoning = message.reasoning;
+    const bool is_ignored =
+        how_.only_field && reasoning.field < ReasoningField::thinking_block && reasoning.field != how_.only_field;
+    json::Array calls;
+    for (const Call& call : message.calls) {
+      const std::string arguments =
+          call.custom ? Object().add("input", call.arguments).take() : std::string(call.json());
+      calls.add(Object()
+                    .add("id", call.id)
+                    .add("function",
+                         Object().add("name", qualified(call.name_space, call.name)).add("arguments", arguments)));
+    }
+    Object turn;
+    turn.add("role", "assistant")
+        .add("content", calls.empty() || !is_blank(message.text) ? message.blocks_apart() : "");
+    // A last turn without calls is one that the model is to continue.
+    return turn.add("reasoning_content", is_ignored ? "" : reasoning.text)
+        .add("tool_calls", calls)
+        .add("wo_eos", is_last && calls.empty());
+  }
+
+  [[nodiscard]] json::Array messages() const {
+    json::Array list;
+    const auto say = [&list](std::string_view role, std::string_view text) {
+      list.add(Object().add("role", role).add("content", text));
+    };
+    auto entry = request_.history.begin();
+    std::string system;
+    for (; entry != request_.history.end() && (*entry)->role == Role::system; ++entry) {
+      if (!(*entry)->text.empty()) system.append(system.empty() ? "" : "\n\n").append((*entry)->blocks_apart());
+    }
+    if (!system.empty()) say("system", system);
+    for (; entry != request_.history.end(); ++entry) {
+      const Message& message = **entry;
+      for (const ToolResult& result : message.results) {
+        list.add(Object().add("role", "tool").add("tool_call_id", result.call_id).add("content", result.text));
+      }
+      if (message.role == Role::assistant) {
+        // Reasoning alone is what is left of a cut answer.
+        if (!message.fingerprint.parts.empty()) list.add(assistant(message, entry + 1 == request_.history.end()));
+      } else if (!message.text.empty() || (message.role == Role::user && message.results.empty())) {
+        // Without a system token, a later system message would be glued to the text before it and cost the prompt its
+        // header.
+        say(message.role == Role::system && dialect_.has_system_token ? "system" : "user", message.blocks_apart());
+      }
+    }
+    return list;
+  }
+
+  void force_call() {
+    result_.forced_opening = fmt::format("\n\n{}>\n", dsml::Dialect::opener(dialect_.block));
+    if (const Tool* const chosen = request_.tools->find(request_.chosen_tool);
+        chosen != nullptr && request_.tool_choice == ToolChoice::named) {
+      result_.forced_opening += fmt::format("{} name=\"{}\">\n", dsml::Dialect::opener(dialect_.invoke),
+                                            qualified(chosen->name_space, chosen->name));
+    }
+  }
+
+  const Request& request_;
+  const Template& how_;
+  const dsml::Dialect& dialect_;
+  Rendering result_;
+};
+
+}  // namespace
+
+void Rendering::force_at_once() {
+  if (forced_opening.empty()) return;
+  parsing.prefill = (parsing.thinking ? std::string(dsml::kThinkEnd) : "") + std::exchange(forced_opening, "");
+  prompt += parsing.prefill;
+}
+
+Rendering render(const Request& request, const Template& how) { return Renderer(request, how).run(); }
+
+}  // namespace tooltrace::serving
