@@ -12,6 +12,9 @@ namespace tooltrace::cli {
 
 inline constexpr int kUsageError = 2;
 
+/// The name of the option that takes all words after `--`, or from the first that is no flag of ours.
+inline constexpr std::string_view kRestOfLine = "command";
+
 struct Option {
   /// `--name` for a flag, which can also come from `TOOLTRACE_NAME` or the configuration file. Otherwise a positional.
   std::string name;
@@ -33,6 +36,7 @@ struct Command {
   std::vector<Command> subcommands;
 };
 
+Command run_command();
 Command serve_command();
 Command diagnose_command();
 Command explain_command();

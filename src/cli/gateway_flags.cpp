@@ -7,6 +7,7 @@
 #include "cli/io.hpp"
 #include "servers/profile.hpp"
 #include "support/environment.hpp"
+#include "gateway/upstream.hpp"
 
 namespace tooltrace::cli {
 namespace {
@@ -58,6 +59,16 @@ std::vector<Option> GatewayFlags::options() {
        fmt::format("How long either side may be silent (default: {})", idle_seconds_)},
       {"--threads", &threads_, "N", "Threads that relay (default: one for each core)"},
   };
+}
+
+void GatewayFlags::assume_usual_key_variable() {
+  if (!api_key_variable_.empty() || options_.upstream.empty()) return;
+  if (gateway::Upstream(options_.upstream, options_.server_name == "deepseek").known_as() != "deepseek") return;
+  if (!is_blank(environment_variable("DEEPSEEK_API_KEY"))) {
+    api_key_variable_ = "DEEPSEEK_API_KEY";
+  } else if (options_.server_name.empty()) {
+    throw Error("hosted DeepSeek needs a key: set DEEPSEEK_API_KEY, or name another variable with --api-key-env");
+  }
 }
 
 gateway::Options GatewayFlags::resolve() const {

@@ -18,6 +18,10 @@ class GatewayFlags {
   std::vector<Option> options();
   /// Checks the values, and reads the key. Throws `Error`.
   [[nodiscard]] gateway::Options resolve() const;
+  /// The variable that holds the upstream's key; empty if there is none.
+  [[nodiscard]] const std::string& key_variable() const { return api_key_variable_; }
+  /// For when the client's key is not passed on: hosted DeepSeek's is then in its usual variable.
+  void assume_usual_key_variable();
 
  private:
   gateway::Options options_;

@@ -12,6 +12,7 @@
 #include "support/text.hpp"
 #include "trace/format.hpp"
 #include "trace/json_lines.hpp"
+#include "launch/event_files.hpp"
 
 namespace tooltrace::cli {
 namespace {
@@ -46,20 +47,21 @@ void with_input(const std::string& path, const std::function<void(std::istream&,
 }
 
 std::string read_text_file(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\uFEFF";
   std::ostringstream buffer;
   with_input(path, [&](std::istream& input, std::string_view /*name*/) { buffer << input.rdbuf(); });
-  std::string text = std::move(buffer).str();
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  return std::string(without_byte_order_mark(buffer.view()));
+}
+
+void read_json_file(const std::string& path, const std::function<void(json::Value)>& on_value) {
+  with_input(path, [&](std::istream& input, std::string_view name) {
+    const bool is_compressed = launch::is_compressed_log(path);
+    std::istringstream unpacked(is_compressed ? launch::decompress_log(read_text_file(path)) : "");
+    trace::read_json_lines(is_compressed ? unpacked : input, name, on_value, [](const std::string& warning) { tell("warning: " + warning); });
+  });
 }
 
 void read_trace_file(const std::string& path, const std::function<void(trace::Line)>& on_line) {
-  with_input(path, [&](std::istream& input, std::string_view name) {
-    trace::read_json_lines(
-        input, name, [&](json::Value value) { on_line(trace::read_line(value)); },
-        [](const std::string& warning) { tell("warning: " + warning); });
-  });
+  read_json_file(path, [&](json::Value value) { on_line(trace::read_line(value)); });
 }
 
 }  // namespace tooltrace::cli

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "json/value.hpp"
 #include "trace/line.hpp"
 
 namespace tooltrace::cli {
@@ -22,6 +23,7 @@ void tell(std::string_view message);
 void with_input(const std::string& path, const std::function<void(std::istream&, std::string_view name)>& read);
 /// Without any byte order mark.
 std::string read_text_file(const std::string& path);
+void read_json_file(const std::string& path, const std::function<void(json::Value)>& on_value);
 void read_trace_file(const std::string& path, const std::function<void(trace::Line)>& on_line);
 
 }  // namespace tooltrace::cli

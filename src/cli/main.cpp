@@ -73,6 +73,7 @@ class CommandLine {
     CLI::Option* const added =
         std::visit([&](auto* target) { return app.add_option(option.name, *target, option.help); }, option.target);
     added->type_name(option.placeholder);
+    if (option.name == kRestOfLine) app.positionals_at_end();
     if (is_flag && std::holds_alternative<std::vector<std::string>*>(option.target))
       added->allow_extra_args(false)->delimiter(',');
   }
@@ -116,7 +117,7 @@ class CommandLine {
 
 int main(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands = {serve_command(),  diagnose_command(), explain_command(),
+    const std::vector<Command> commands = {run_command(), serve_command(),  diagnose_command(), explain_command(),
                                            traces_command(), simulate_command(), dsml_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();

@@ -19,16 +19,12 @@ using trace::ClientEvent;
 using trace::Note;
 
 constexpr std::size_t kReaderBudget = std::size_t{48} << 20U;
-constexpr std::size_t kTurnsSearchedForEvent = 2048;
-constexpr std::size_t kMostWaitingEvents = 1024;
 
 std::size_t weight_of(const Turn& turn) { return 2 * turn.answer.message.heap_bytes(); }
 
-bool awaits_events(const Track& track) { return track.events.empty() || track.count(ClientEvent::Kind::result) == 0; }
-
 std::string last_error_line(std::string_view log) {
   const std::vector<std::string_view> lines = split(log, '\n');
-  const auto found = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+  const auto found = std::ranges::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
     const std::string text = lower(line);
     return contains(text, "error") || contains(text, "fail") || contains(text, "exception");
   });
@@ -66,7 +62,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
              .times_made_before = times_made(request, reading.received().message),
              .accepted = exchange.was_accepted(),
              .ignored_stream_flag = request.stream && !reading.answer.streamed,
-             .watched = link.parent && turn(*link.parent).watched};
+             .watched = link.parent && turns_[*link.parent].watched};
   added.tracks.resize(reading.received().message.calls.size());
   check_request(added, {exchange, request, reading.answer, environment_}, link);
   check_outcome(added, exchange, reading, link);
@@ -81,7 +77,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
 
 Past Diagnoser::past_of(const Scene& scene, const trace::Link& link) {
   const std::vector<HistoryEntry>& history = scene.request.history;
-  Past past{link, link.parent ? &turn(*link.parent) : nullptr,
+  Past past{link, link.parent ? &turns_[*link.parent] : nullptr,
             link.has_replay() ? history[link.replay_begin].message : nullptr};
   if (link.replay_end - link.replay_begin > 1) {
     auto joined = std::make_shared<Message>(Message{.role = Role::assistant});
@@ -101,7 +97,7 @@ Past Diagnoser::past_of(const Scene& scene, const trace::Link& link) {
 void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link& link) {
   const Past past = past_of(scene, link);
   if (link.parent) {
-    Turn& parent = turn(*link.parent);
+    Turn& parent = turns_[*link.parent];
     // A side request can pass a turn over before the loop's own request carries it.
     if (!parent.sequel || (!parent.sequel->replays_turn && link.has_replay())) {
       update_calls(parent, [&] { record_sequel(parent, scene, past, added.exchange); });
@@ -140,29 +136,29 @@ void Diagnoser::check_outcome(Turn& added, const trace::Exchange& exchange, cons
   for (std::size_t index = 0; index < added.tracks.size(); ++index) added.tracks[index].fitness = report.fitness[index];
   if (options_.expect_call &&
       (!missing_call_ || (missing_call_->second.code == Code::tools_not_sent && !added.tools->empty()))) {
-    missing_call_.emplace(first_index_ + turns_.size(), expected_call_missing(scene));
+    missing_call_.emplace(turns_.end(), expected_call_missing(scene));
   }
 }
 
 void Diagnoser::remember(Turn added) {
-  Turn& kept = turns_.emplace_back(std::move(added));
+  Turn& kept = turns_.kept.emplace_back(std::move(added));
   bytes_ += weight_of(kept);
   for (Finding& finding : kept.findings) {
     finding.exchange = kept.exchange;
     finding.conversation = kept.conversation;
     if (options_.on_finding) options_.on_finding(finding);
   }
-  std::erase_if(waiting_, [&](const WaitingEvent& waiting) { return attach(waiting.event, kept); });
+  events_.serve_newest_turn();
   if (options_.on_finding) std::ranges::for_each(follow_calls(kept), options_.on_finding);
-  while (turns_.size() > 1 && (turns_.size() > options_.most_turns || bytes_ > options_.most_bytes)) {
-    bytes_ -= weight_of(turns_.front());
-    turns_.pop_front();
+  while (turns_.kept.size() > 1 && (turns_.kept.size() > options_.most_turns || bytes_ > options_.most_bytes)) {
+    bytes_ -= weight_of(turns_.kept.front());
+    turns_.kept.pop_front();
     linker_.forget_oldest();
-    ++first_index_;
+    ++turns_.first;
   }
 }
 
-void Diagnoser::update_calls(Turn& holder, const std::function<void()>& change) {
+void Diagnoser::update_calls(Turn& holder, const std::function<void()>& change) const {
   const Findings before = options_.on_finding ? follow_calls(holder) : Findings();
   change();
   if (!options_.on_finding) return;
@@ -171,71 +167,21 @@ void Diagnoser::update_calls(Turn& holder, const std::function<void()>& change) 
   }
 }
 
-bool Diagnoser::attach(const ClientEvent& event, Turn& holder) {
-  const std::vector<Call>& calls = holder.answer.message.calls;
-  Track* chosen = nullptr;
-  for (std::size_t index = 0; index < calls.size(); ++index) {
-    const bool named_by_id = event.call_id ? *event.call_id == calls[index].id : event.name == calls[index].name;
-    // Where two calls share an id, each gets one event of a kind.
-    if (named_by_id && (chosen == nullptr || chosen->count(event.kind) > 0)) chosen = &holder.tracks[index];
-  }
-  if (chosen == nullptr) return false;
-  chosen->events.push_back(event);
-  holder.watched = true;
-  return true;
-}
-
-std::optional<trace::ConversationId> Diagnoser::add_event(ClientEvent event) {
-  const bool follows_waiting = std::ranges::any_of(
-      waiting_, [&](const WaitingEvent& waiting) { return waiting.event.call_id == event.call_id; });
-  const auto oldest = turns_.rbegin() + static_cast<std::ptrdiff_t>(std::min(turns_.size(), kTurnsSearchedForEvent));
-  for (auto holder = turns_.rbegin(); holder != oldest && !follows_waiting; ++holder) {
-    const std::vector<Call>& calls = holder->answer.message.calls;
-    const auto is_named = [&](const Call& call) {
-      return event.call_id ? *event.call_id == call.id : event.name == call.name;
-    };
-    if (std::ranges::none_of(calls, is_named)) continue;
-    // A call that starts again after its result may be the next turn's, under the same id.
-    if (event.kind == ClientEvent::Kind::received && std::ranges::none_of(holder->tracks, awaits_events)) break;
-    update_calls(*holder, [&] { attach(event, *holder); });
-    return holder->conversation;
-  }
-  if (waiting_.size() == kMostWaitingEvents) waiting_.pop_front();
-  waiting_.push_back({std::move(event), first_index_ + turns_.size()});
-  return std::nullopt;
-}
-
-/// No later answer claimed these, so they are about the answer before them, and the agent has changed the id.
-void Diagnoser::place_waiting_events() {
-  std::vector<std::tuple<std::optional<std::string>, trace::TurnIndex, Track*>> placed;
-  for (const auto& [event, position] : std::exchange(waiting_, {})) {
-    trace::TurnIndex index = position;
-    while (index > first_index_ && turn(index - 1).tracks.empty()) --index;
-    if (index <= first_index_) continue;
-    Turn& holder = turn(index - 1);
-    if (attach(event, holder)) continue;
-    const auto known = std::ranges::find_if(placed, [&, id = event.call_id](const auto& entry) {
-      return std::get<0>(entry) == id && std::get<1>(entry) == index;
-    });
-    const auto silent = std::ranges::find_if(holder.tracks, [](const Track& track) { return track.events.empty(); });
-    if (known == placed.end() && silent == holder.tracks.end()) continue;
-    Track* const track = known != placed.end() ? std::get<2>(*known) : &*silent;
-    if (known == placed.end()) placed.emplace_back(event.call_id, index, track);
-    track->events.push_back(event);
-    holder.watched = true;
-  }
-}
-
 std::optional<trace::ConversationId> Diagnoser::add(const Note& note) {
   if (note.kind == Note::Kind::client_event) {
-    if (std::optional<ClientEvent> event = ClientEvent::from(note)) return add_event(std::move(*event));
-  } else if (note.kind == Note::Kind::environment) {
+    const std::optional<ClientEvent> event = ClientEvent::from(note);
+    const std::optional<EventPlacer::Place> place = event ? events_.find(*event) : std::nullopt;
+    if (!event || !place) return std::nullopt;
+    update_calls(turns_[place->turn], [&] { events_.attach(*event, *place); });
+    return turns_[place->turn].conversation;
+  }
+  if (note.kind == Note::Kind::environment) {
     environment_.update(note);
   } else if (note.kind == Note::Kind::server_log) {
     if (std::string line = last_error_line(note.member("text")); !line.empty()) last_server_error_ = std::move(line);
   } else if (note.kind == Note::Kind::end) {
-    place_waiting_events();
-    for (auto open = turns_.rbegin(); open != turns_.rend() && !open->agent_stopped; ++open) {
+    events_.place_waiting();
+    for (auto open = turns_.kept.rbegin(); open != turns_.kept.rend() && !open->agent_stopped; ++open) {
       update_calls(*open, [&] { open->agent_stopped = true; });
     }
   }
@@ -243,19 +189,19 @@ std::optional<trace::ConversationId> Diagnoser::add(const Note& note) {
 }
 
 Verdict Diagnoser::finish() {
-  place_waiting_events();
+  events_.place_waiting();
   std::unordered_set<trace::ConversationId> watched;
-  for (const Turn& each : turns_) {
+  for (const Turn& each : turns_.kept) {
     if (each.watched) watched.insert(each.conversation);
   }
-  for (Turn& each : turns_) each.watched = watched.contains(each.conversation);
-  Verdict verdict = conclude(turns_, first_index_);
+  for (Turn& each : turns_.kept) each.watched = watched.contains(each.conversation);
+  Verdict verdict = conclude(turns_.kept, turns_.first);
   if (missing_call_ && verdict.calls == 0 && verdict.health == Health::healthy) {
-    Turn& holder = turn(missing_call_->first);
+    Turn& holder = turns_[missing_call_->first];
     Finding& finding = holder.findings.emplace_back(std::move(missing_call_->second));
     finding.exchange = holder.exchange;
     finding.conversation = holder.conversation;
-    verdict = conclude(turns_, first_index_);
+    verdict = conclude(turns_.kept, turns_.first);
     for (Finding& each : verdict.findings) each.recovered = false;
   }
   for (Finding& finding : verdict.findings) {

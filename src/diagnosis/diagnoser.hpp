@@ -4,13 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "diagnosis/events.hpp"
 #include "diagnosis/history.hpp"
 #include "diagnosis/scene.hpp"
 #include "diagnosis/turn.hpp"
@@ -35,6 +35,9 @@ class Diagnoser {
   };
 
   explicit Diagnoser(Options options);
+  Diagnoser(const Diagnoser&) = delete;
+  Diagnoser& operator=(const Diagnoser&) = delete;
+  ~Diagnoser() = default;
 
   /// Numbers the exchanges from 1, and reads them.
   void add(const trace::Line& line);
@@ -46,33 +49,24 @@ class Diagnoser {
   Verdict finish();
 
  private:
-  Turn& turn(trace::TurnIndex index) { return turns_[index - first_index_]; }
+  
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);
   void check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
                      const trace::Link& link);
   Past past_of(const Scene& scene, const trace::Link& link);
   void remember(Turn added);
-  bool attach(const trace::ClientEvent& event, Turn& holder);
-  std::optional<trace::ConversationId> add_event(trace::ClientEvent event);
-  void place_waiting_events();
-  void update_calls(Turn& holder, const std::function<void()>& change);
+  void update_calls(Turn& holder, const std::function<void()>& change) const;
 
   Options options_;
   protocol::RequestReader reader_;
   trace::Linker linker_;
   trace::Environment environment_;
-  std::deque<Turn> turns_;
-  trace::TurnIndex first_index_ = 0;
+  Turns turns_;
+  EventPlacer events_{turns_};
   std::size_t bytes_ = 0;
   std::int64_t exchanges_ = 0;
 
-  /// An event whose call is not known. An agent can run a call before its answer is over.
-  struct WaitingEvent {
-    trace::ClientEvent event;
-    /// The number of turns before it.
-    trace::TurnIndex position;
-  };
-  std::deque<WaitingEvent> waiting_;
+  
 
   std::string last_server_error_;
   std::optional<std::pair<trace::TurnIndex, Finding>> missing_call_;

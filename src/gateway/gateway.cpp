@@ -8,6 +8,7 @@
 #include "gateway/own_routes.hpp"
 #include "gateway/relay.hpp"
 #include "gateway/worker.hpp"
+#include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
 namespace {
@@ -34,7 +35,8 @@ class Front final : public net::Handler {
       return refuse(head, 426, "WebSocket is not relayed; use HTTP");
     const std::string& token = worker_.shared().options.token;
     const auto has_token = [&token](const Header& field) { return field.value.ends_with(token); };
-    if (!token.empty() && !is_own_route(head.path()) && std::ranges::none_of(head.headers, has_token)) {
+    const bool guards_key = !token.empty() && !worker_.shared().options.api_key.value_or("").empty();
+    if (guards_key && !is_own_route(head.path()) && std::ranges::none_of(head.headers, has_token)) {
       return refuse(head, 401, "the request lacks the token that this run gave the agent, so it was not passed on");
     }
     return std::nullopt;
@@ -49,6 +51,8 @@ class Front final : public net::Handler {
     if (is_own_route(request.path())) {
       serve_own_route(worker_, request, reply);
     } else {
+      if (!worker_.shared().options.token.empty())
+        std::erase_if(request.headers, [](const Header& field) { return trace::is_credential_name(field.name); });
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
     }
   }
@@ -66,7 +70,7 @@ struct Gateway::Parts {
         server(std::make_unique<net::Server>(options.server)),
         guard{options.allowed_hosts, options.allowed_origins, !server->is_on_loopback()},
         acquaintance(options.server_name.empty() ? std::string(upstream.known_as()) : options.server_name),
-        log(options.log),
+        log(options.log, options.trouble_log),
         store(options.store, store::Store::IfMissing::create),
         recorder(store, log),
         shared{options, upstream, guard, acquaintance, capture, recorder, log, store.secret(), store.seed()} {
@@ -99,10 +103,15 @@ const std::string& Gateway::upstream() const { return parts_->upstream.shown(); 
 
 bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); }
 
-std::optional<store::EntryId> Gateway::stop() {
+std::optional<store::EntryId> Gateway::stop(std::vector<trace::Note> last_notes) {
   parts_->server->close();
   // Each has a deadline of its own.
   while (parts_->capture.follow_ups > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  if (!last_notes.empty()) {
+    parts_->recorder.submit({.write = [notes = std::move(last_notes)](Journal& journal) {
+      for (const trace::Note& note : notes) journal.add(note);
+    }});
+  }
   parts_->recorder.stop();
   return parts_->recorder.source();
 }

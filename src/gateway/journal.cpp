@@ -88,8 +88,10 @@ Receipt Journal::add(Record& record) {
 }
 
 void Journal::add(const trace::Note& note) {
-  const store::EntryId id = writer_.take_id();
   std::optional<store::EntryId> conversation = diagnoser_.add(note);
+  // An agent's log can hold other sessions' calls.
+  if (!conversation && note.member("afterwards") == "true") return;
+  const store::EntryId id = writer_.take_id();
   if (!conversation && note.kind == trace::Note::Kind::client_event) {
     conversation = latest_with_calls_;
     if (unclaimed_events_.size() == kMostUnclaimed) unclaimed_events_.pop_front();

@@ -15,6 +15,13 @@ void Log::add(std::string_view line) {
   lines_.append(clock_).append(visible(line)) += '\n';
 }
 
+void Log::say(std::string_view line) {
+  add(line);
+  flush();
+  const std::scoped_lock lock(mutex_);
+  if (trouble_sink_) trouble_sink_(visible(line));
+}
+
 void Log::flush() {
   const std::scoped_lock lock(mutex_);
   if (sink_ && !lines_.empty()) sink_(lines_);

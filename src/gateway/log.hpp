@@ -16,18 +16,17 @@ class Log {
  public:
   using Sink = std::function<void(std::string_view lines)>;
 
-  explicit Log(Sink sink) : sink_(std::move(sink)) {}
+  explicit Log(Sink sink, Sink trouble_sink = {}) : sink_(std::move(sink)), trouble_sink_(std::move(trouble_sink)) {}
 
   /// Traced text in `line` is made visible.
   void add(std::string_view line);
   void flush();
-  void say(std::string_view line) {
-    add(line);
-    flush();
-  }
+  /// For a trouble, which does not wait.
+  void say(std::string_view line);
 
  private:
   Sink sink_;
+  Sink trouble_sink_;
   std::mutex mutex_;
   std::string lines_;
   std::time_t second_ = 0;

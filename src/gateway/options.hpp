@@ -27,9 +27,11 @@ struct Options {
   bool captures_raw = false;
   /// If set, the gateway does the serving itself, in this dialect.
   const dsml::Dialect* native = nullptr;
-  /// If set, only requests that carry it are relayed.
+  /// If set, no credential of the client's is passed on, and only requests that carry this may spend `api_key`.
   std::string token;
   Log::Sink log;
+  /// Also gets each refusal and each failure to record.
+  Log::Sink trouble_log;
 };
 
 }  // namespace tooltrace::gateway

@@ -57,7 +57,8 @@ std::optional<ClientEvent> ClientEvent::from(const Note& note) {
                      .call_id = if_set(line["call_id"]),
                      .name = if_set(line["name"]),
                      .arguments = if_set(line["arguments"]),
-                     .detail = line["detail"].string_or_raw()};
+                     .detail = line["detail"].string_or_raw(),
+.afterwards = line["afterwards"].is_true()};
 }
 
 Note ClientEvent::to_note() const {
@@ -66,6 +67,7 @@ Note ClientEvent::to_note() const {
   if (call_id) line.add("call_id", *call_id);
   if (name) line.add("name", *name);
   if (arguments) line.add("arguments", *arguments);
+  if (afterwards) line.add("afterwards", true);
   return {Note::Kind::client_event, line.add_filled("detail", detail).take()};
 }
 

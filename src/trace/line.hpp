@@ -114,6 +114,9 @@ struct ClientEvent {
   std::optional<std::string> name;
   std::optional<std::string> arguments;
   std::string detail;
+  /// It was read from the agent's log, so its place among the exchanges says nothing. Such events come call by call,
+  /// each call's `received` first, and in the order of the calls.
+  bool afterwards = false;
 
   /// Unset if the note names no known event.
   static std::optional<ClientEvent> from(const Note& note);

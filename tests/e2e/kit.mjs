@@ -92,7 +92,7 @@ export function diagnose(store) {
   return { ...JSON.parse(stdout), status };
 }
 
-export function exchanges(store) {
+export function recorded(store) {
   const lines = execFileSync(program, ["traces", "export", "--all", "--store", store], {
     encoding: "utf8",
     maxBuffer: 2 ** 28,
@@ -100,9 +100,10 @@ export function exchanges(store) {
   return lines
     .trim()
     .split("\n")
-    .map(JSON.parse)
-    .filter((line) => line.type === "exchange");
+    .map(JSON.parse);
 }
+
+export const exchanges = (store) => recorded(store).filter((line) => line.type === "exchange");
 
 export async function gateway(scope, upstream, { flags = [], env, store = join(scratch(), "store.db") } = {}) {
   const started = await listening(scope, ["serve", "--upstream", upstream, "--store", store, ...flags], env);

@@ -1,0 +1,175 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+#include <sstream>
+
+#include "agents/event_reader.hpp"
+#include "cli/gateway_flags.hpp"
+#include "cli/io.hpp"
+#include "diagnosis/diagnoser.hpp"
+#include "gateway/gateway.hpp"
+#include "gateway/upstream.hpp"
+#include "launch/child.hpp"
+#include "launch/event_files.hpp"
+#include "net/client.hpp"
+#include "report/verdict.hpp"
+#include "support/crypto.hpp"
+#include "trace/json_lines.hpp"
+
+namespace tooltrace::cli {
+namespace {
+
+constexpr std::string_view kUsualModel = "deepseek-v4-pro";
+constexpr int kInconclusive = 3;
+
+struct Flags {
+  GatewayFlags gateway{"127.0.0.1:0", "auto"};
+  std::vector<std::string> command;
+  std::string agent;
+  std::string model;
+  bool check = false;
+  bool expect_call = false;
+  bool json = false;
+};
+
+/// Only its owner can enter it, since it holds the token and copies of the agent's settings.
+class PrivateFolder {
+ public:
+  PrivateFolder() : path_(std::filesystem::temp_directory_path() / "tooltrace-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr)
+      throw Error(fmt::format("{}: {}", path_, std::generic_category().message(errno)));
+  }
+  PrivateFolder(const PrivateFolder&) = delete;
+  PrivateFolder& operator=(const PrivateFolder&) = delete;
+  ~PrivateFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] std::filesystem::path path() const { return std::filesystem::absolute(path_); }
+
+ private:
+  std::string path_;
+};
+
+/// A self-hosted server answers only to the name that it was started with.
+std::string served_model(const gateway::Options& options, const gateway::Upstream& upstream) {
+  if (upstream.known_as() == "deepseek") return std::string(kUsualModel);
+  Headers headers;
+  if (!options.api_key.value_or("").empty()) headers.push_back({"authorization", "Bearer " + options.api_key.value_or("")});
+  const net::Incoming answer = net::fetch({.url = upstream.url_for("/v1/models"), .headers = headers},
+                                          {.ca_file = options.ca_file,
+                                           .bypass_proxy = net::is_loopback(upstream.host()),
+                                           .idle_timeout = std::chrono::seconds(5)});
+  const json::Document list(answer.body);
+  for (const json::Value model : list["data"].items()) {
+    if (contains(lower(model["id"].string()), "deepseek-v4")) return model["id"].string();
+  }
+  const json::Value first = list["data"].at(0)["id"];
+  return first.is_filled() ? first.string() : std::string(kUsualModel);
+}
+
+/// One source only, or a call would count twice.
+std::vector<trace::Note> gather_events(const launch::EventFiles& output, const launch::EventFiles& others) {
+  agents::EventReader reader;
+  const auto read = [&reader](const std::filesystem::path& /*file*/, std::string text) {
+    std::istringstream input(std::move(text));
+    try {
+      trace::read_json_lines(
+          input, "the agent's events", [&](json::Value line) { reader.take(line); }, [](const std::string&) {});
+    } catch (const Error& failure) {
+      tell(fmt::format("warning: {}", failure.what()));
+    }
+  };
+  output.read(read);
+  if (!reader.has_calls()) others.read(read);
+  std::vector<trace::Note> notes = reader.notes();
+  if (notes.empty() || notes.back() != trace::Note::end()) notes.push_back(trace::Note::end());
+  return notes;
+}
+
+void explain_silence(const launch::Plan& plan, int status, bool had_refusals) {
+  std::string cause = fmt::format("Likely cause: {}.", plan.recipe->if_silent);
+  if (status != 0) cause = fmt::format("It ended with status {}, so see its own message. Otherwise: {}.", status, plan.recipe->if_silent);
+  if (had_refusals) cause = "The gateway refused what it sent; see above.";
+  tell("NO TRAFFIC: the agent sent no request for a model through the gateway, so there is nothing to diagnose.");
+  tell(cause);
+}
+
+diagnosis::Verdict diagnose(const gateway::Options& options, std::optional<store::EntryId> source, bool expect_call) {
+  diagnosis::Diagnoser diagnoser({.expect_call = expect_call});
+  store::Store store(options.store, store::Store::IfMissing::create);
+  if (source) store::Reader(store).read_source(*source, [&](const trace::Line& line) { diagnoser.add(line); });
+  return diagnoser.finish();
+}
+
+int run(Flags& flags) {
+  if (flags.command.empty()) throw Error("name the agent to run after --, such as: tooltrace run --upstream URL -- claude");
+  flags.gateway.assume_usual_key_variable();
+  gateway::Options options = flags.gateway.resolve();
+  options.api_key = options.api_key.value_or("");
+  const gateway::Upstream upstream(options.upstream, options.server_name == "deepseek");
+  options.token = "tooltrace-" + random_token(32);
+  // The screen is the agent's, so what cannot be left unsaid waits until it has ended.
+  std::string troubles;
+  options.trouble_log = [&troubles](std::string_view line) {
+    if (!contains(troubles, line) && troubles.size() < 2000) troubles += fmt::format("tooltrace: {}\n", line);
+  };
+
+  launch::Supervisor supervisor;
+  const PrivateFolder folder;
+  gateway::Gateway gateway(options);
+  launch::Command command{flags.command, launch::own_variables()};
+  const std::string key_variable = flags.gateway.key_variable();
+  if (!key_variable.empty()) command.variables[key_variable] = options.token;
+  // Some agents look for the vendor's name in their base URL.
+  const std::string url = gateway.url() + (contains(upstream.host(), ":") ? "" : "/" + upstream.host());
+  const launch::Plan plan = launch::make_plan(
+      std::move(command), flags.agent,
+      {url, options.token, folder.path(), flags.model, [&] { return served_model(options, upstream); }});
+  std::filesystem::create_directory(folder.path() / "output");
+  const launch::EventFiles output(folder.path() / "output");
+  const launch::EventFiles others(plan.event_folder);
+
+  int status = 0;
+  try {
+    status = supervisor.run(plan.command, plan.output_is_events ? folder.path() / "output/copy" : "");
+  } catch (const launch::StartFailure& failure) {
+    tell(failure.what());
+    return failure.status;
+  }
+  const diagnosis::Verdict verdict = diagnose(options, gateway.stop(gather_events(output, others)), flags.expect_call);
+  write_error(troubles);
+  if (verdict.exchanges == 0) {
+    explain_silence(plan, status, contains(troubles, "refused"));
+    return flags.check ? kInconclusive : status;
+  }
+  write_error(flags.json ? report::verdict_json(verdict) + "\n"
+                         : "\n" + report::verdict_text(verdict, "this run", report::Terminal::of(STDERR_FILENO)));
+  return flags.check ? verdict.exit_status() : status;
+}
+
+}  // namespace
+
+Command run_command() {
+  auto flags = std::make_shared<Flags>();
+  std::vector<Option> options = flags->gateway.options();
+  options.insert(
+      options.end(),
+      {{"--model", &flags->model, "NAME", "The model to ask for (default: the agent's own setting, or else the server's)"},
+       {"--agent", &flags->agent, "NAME", "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
+       {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
+       {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
+       {"--json", &flags->json, "", "Print the verdict as JSON"},
+       {std::string(kRestOfLine), &flags->command, "-- AGENT...", "The agent, and its arguments"}});
+  return {.name = "run",
+          .summary = "Run an agent through a gateway of its own, and print the verdict on standard error when it ends",
+          .example = "tooltrace run --upstream http://127.0.0.1:8000 -- claude\n"
+                     "  tooltrace run --upstream https://api.deepseek.com --fix -- python my_agent.py",
+          .options = std::move(options),
+          .run = [flags] { return run(*flags); }};
+}
+
+}  // namespace tooltrace::cli
