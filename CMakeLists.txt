@@ -33,12 +33,12 @@ layer(report USES diagnosis)
 layer(cli USES gateway launch report simulator LIBRARIES CLI11::CLI11)
 target_compile_definitions(cli PRIVATE TOOLTRACE_VERSION="${PROJECT_VERSION}")
 
-add_executable(tooltrace src/main.cpp)
-target_link_libraries(tooltrace PRIVATE cli)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # Memory is allocated by the relaying threads and freed by the recording one, which glibc's allocator does slowly.
-  target_link_libraries(tooltrace PRIVATE mimalloc)
+  set(TOOLTRACE_ALLOCATOR mimalloc)
 endif()
+add_executable(tooltrace src/main.cpp)
+target_link_libraries(tooltrace PRIVATE cli ${TOOLTRACE_ALLOCATOR})
 
 if(TOOLTRACE_TESTS)
   enable_testing()

@@ -5,7 +5,7 @@ function init(args)
   local file = assert(io.open(args[1], "rb"))
   local whole = wrk.format("POST", nil, {
     ["Content-Type"] = "application/json",
-    ["Authorization"] = "Bearer sk-benchmark-0123456789abcdef",
+    ["Authorization"] = "Bearer " .. args[3],
     ["User-Agent"] = "wrk",
   }, file:read("*a"))
   local first, last = whole:find("@@@@@@@@@@@@", 1, true)

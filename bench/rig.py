@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import http.server
 import itertools
 import json
 import re
 import shutil
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator, Sequence
@@ -18,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
 CONNECTIONS = 8
+KEY = "sk-benchmark-0123456789abcdef"
 
 # The floor: no log, no buffering on disk, and connections to the upstream kept open.
 NGINX_CONF = """
@@ -84,10 +87,43 @@ def _running(command: Sequence[str | Path], port: int, log: Path) -> Iterator[Se
 
 
 @contextmanager
-def upstream(folder: Path, answer: bytes) -> Iterator[Server]:
-    (folder / "answer").write_bytes(answer)
-    with _running([BUILD / "bench_upstream", folder / "answer"], 0, folder / "upstream.log") as server:
+def upstream(folder: Path, answer: bytes, others: dict[str, bytes] | None = None) -> Iterator[Server]:
+    """A request that has a key of `others` near its start gets that answer."""
+    command: list[str | Path] = [BUILD / "bench_upstream"]
+    for number, (mark, text) in enumerate({**(others or {}), "": answer}.items()):
+        (folder / f"answer{number}").write_bytes(text)
+        command += [mark, folder / f"answer{number}"]
+    with _running(command, 0, folder / "upstream.log") as server:
         yield server
+
+
+@dataclass
+class Script:
+    port: int = 0
+    # The pieces of the next HTTP response, each written by itself.
+    answer: Sequence[bytes] = ()
+
+
+@contextmanager
+def scripted_upstream() -> Iterator[Script]:
+    script = Script()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.writelines(script.answer)
+
+        def log_message(self, *arguments: object) -> None:
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        script.port = server.server_port
+        yield script
+        server.shutdown()
 
 
 @contextmanager
@@ -119,7 +155,7 @@ def load(server: Server, request: Path, seconds: int, route: str = "/v1/chat/com
         "-s",
         ROOT / "bench" / "request.lua",
     ]
-    command += [f"http://127.0.0.1:{server.port}{route}", "--", request, str(next(_first_numbers))]
+    command += [f"http://127.0.0.1:{server.port}{route}", "--", request, str(next(_first_numbers)), KEY]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     spent = server.cpu_seconds() - before
     result = re.search(r"RESULT (\d+) 0$", output, re.MULTILINE)

@@ -115,9 +115,19 @@ def _head(content_type: str, framing: str) -> bytes:
     return f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\n{framing}\r\n\r\n".encode()
 
 
-def whole_answer(turn: Json) -> bytes:
-    body = dumps(_envelope("chat.completion", {"message": turn, "finish_reason": "tool_calls"}, True)).encode()
+def json_answer(value: Json) -> bytes:
+    body = dumps(value).encode()
     return _head("application/json", f"Content-Length: {len(body)}") + body
+
+
+def whole_answer(turn: Json, members: Json | None = None, choice: Json | None = None) -> bytes:
+    body = _envelope("chat.completion", {"message": turn, "finish_reason": "tool_calls", **(choice or {})}, True)
+    return json_answer({**body, **(members or {})})
+
+
+def chunked(pieces: list[bytes]) -> list[bytes]:
+    chunks = [b"%x\r\n%s\r\n" % (len(piece), piece) for piece in [*pieces, b""]]
+    return [_head("text/event-stream", "Transfer-Encoding: chunked"), *chunks]
 
 
 def new_turn() -> Json:
@@ -143,7 +153,4 @@ def events(turn: Json, reasoning: list[str]) -> list[bytes]:
 def streamed_answer(chunk_an_event: bool) -> bytes:
     """500 events, about 100 kB, written to the socket at once."""
     pieces = events(new_turn(), Writer(4).tokens(494))
-    if not chunk_an_event:
-        pieces = [b"".join(pieces)]
-    chunks = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in pieces)
-    return _head("text/event-stream", "Transfer-Encoding: chunked") + chunks + b"0\r\n\r\n"
+    return b"".join(chunked(pieces if chunk_an_event else [b"".join(pieces)]))

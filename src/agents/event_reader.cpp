@@ -126,8 +126,8 @@ bool EventReader::take_codex(Value line) {
   } else if (type.is("item.completed") && line["item"]["type"].is("command_execution")) {
     // Its output has ids of its own, so the call is known only by the command.
     const Value item = line["item"];
-    Events& events = calls_.emplace_back(
-        Events{{.kind = Kind::received, .detail = item["command"].string(), .afterwards = true}});
+    Events& events =
+        calls_.emplace_back(Events{{.kind = Kind::received, .detail = item["command"].string(), .afterwards = true}});
     const Outcome without_exit = item["status"].is("declined") ? Outcome::denied : Outcome::failed;
     conclude(events, item["exit_code"].is_set() ? Outcome::ran : without_exit, item["aggregated_output"].string());
   } else if (type.is("turn.completed") || type.is("turn.failed") || type.is("turn.started")) {

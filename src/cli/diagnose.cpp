@@ -3,12 +3,12 @@
 
 #include <memory>
 
+#include "agents/event_reader.hpp"
 #include "cli/io.hpp"
 #include "cli/store_flag.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "report/verdict.hpp"
 #include "trace/credentials.hpp"
-#include "agents/event_reader.hpp"
 #include "trace/format.hpp"
 
 namespace tooltrace::cli {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cli/io.hpp"
+#include "gateway/upstream.hpp"
 #include "servers/profile.hpp"
 #include "support/environment.hpp"
-#include "gateway/upstream.hpp"
 
 namespace tooltrace::cli {
 namespace {

@@ -8,11 +8,11 @@
 #include <iostream>
 #include <sstream>
 
+#include "launch/event_files.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "trace/format.hpp"
 #include "trace/json_lines.hpp"
-#include "launch/event_files.hpp"
 
 namespace tooltrace::cli {
 namespace {
@@ -56,7 +56,8 @@ void read_json_file(const std::string& path, const std::function<void(json::Valu
   with_input(path, [&](std::istream& input, std::string_view name) {
     const bool is_compressed = launch::is_compressed_log(path);
     std::istringstream unpacked(is_compressed ? launch::decompress_log(read_text_file(path)) : "");
-    trace::read_json_lines(is_compressed ? unpacked : input, name, on_value, [](const std::string& warning) { tell("warning: " + warning); });
+    trace::read_json_lines(is_compressed ? unpacked : input, name, on_value,
+                           [](const std::string& warning) { tell("warning: " + warning); });
   });
 }
 

@@ -117,7 +117,7 @@ class CommandLine {
 
 int main(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands = {run_command(), serve_command(),  diagnose_command(), explain_command(),
+    const std::vector<Command> commands = {run_command(),    serve_command(),    diagnose_command(), explain_command(),
                                            traces_command(), simulate_command(), dsml_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();

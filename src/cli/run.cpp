@@ -58,7 +58,8 @@ class PrivateFolder {
 std::string served_model(const gateway::Options& options, const gateway::Upstream& upstream) {
   if (upstream.known_as() == "deepseek") return std::string(kUsualModel);
   Headers headers;
-  if (!options.api_key.value_or("").empty()) headers.push_back({"authorization", "Bearer " + options.api_key.value_or("")});
+  if (!options.api_key.value_or("").empty())
+    headers.push_back({"authorization", "Bearer " + options.api_key.value_or("")});
   const net::Incoming answer = net::fetch({.url = upstream.url_for("/v1/models"), .headers = headers},
                                           {.ca_file = options.ca_file,
                                            .bypass_proxy = net::is_loopback(upstream.host()),
@@ -92,7 +93,9 @@ std::vector<trace::Note> gather_events(const launch::EventFiles& output, const l
 
 void explain_silence(const launch::Plan& plan, int status, bool had_refusals) {
   std::string cause = fmt::format("Likely cause: {}.", plan.recipe->if_silent);
-  if (status != 0) cause = fmt::format("It ended with status {}, so see its own message. Otherwise: {}.", status, plan.recipe->if_silent);
+  if (status != 0)
+    cause =
+        fmt::format("It ended with status {}, so see its own message. Otherwise: {}.", status, plan.recipe->if_silent);
   if (had_refusals) cause = "The gateway refused what it sent; see above.";
   tell("NO TRAFFIC: the agent sent no request for a model through the gateway, so there is nothing to diagnose.");
   tell(cause);
@@ -106,7 +109,8 @@ diagnosis::Verdict diagnose(const gateway::Options& options, std::optional<store
 }
 
 int run(Flags& flags) {
-  if (flags.command.empty()) throw Error("name the agent to run after --, such as: tooltrace run --upstream URL -- claude");
+  if (flags.command.empty())
+    throw Error("name the agent to run after --, such as: tooltrace run --upstream URL -- claude");
   flags.gateway.assume_usual_key_variable();
   gateway::Options options = flags.gateway.resolve();
   options.api_key = options.api_key.value_or("");
@@ -156,18 +160,20 @@ int run(Flags& flags) {
 Command run_command() {
   auto flags = std::make_shared<Flags>();
   std::vector<Option> options = flags->gateway.options();
-  options.insert(
-      options.end(),
-      {{"--model", &flags->model, "NAME", "The model to ask for (default: the agent's own setting, or else the server's)"},
-       {"--agent", &flags->agent, "NAME", "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
-       {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
-       {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
-       {"--json", &flags->json, "", "Print the verdict as JSON"},
-       {std::string(kRestOfLine), &flags->command, "-- AGENT...", "The agent, and its arguments"}});
+  options.insert(options.end(),
+                 {{"--model", &flags->model, "NAME",
+                   "The model to ask for (default: the agent's own setting, or else the server's)"},
+                  {"--agent", &flags->agent, "NAME",
+                   "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
+                  {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
+                  {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
+                  {"--json", &flags->json, "", "Print the verdict as JSON"},
+                  {std::string(kRestOfLine), &flags->command, "-- AGENT...", "The agent, and its arguments"}});
   return {.name = "run",
           .summary = "Run an agent through a gateway of its own, and print the verdict on standard error when it ends",
-          .example = "tooltrace run --upstream http://127.0.0.1:8000 -- claude\n"
-                     "  tooltrace run --upstream https://api.deepseek.com --fix -- python my_agent.py",
+          .example =
+              "tooltrace run --upstream http://127.0.0.1:8000 -- claude\n"
+              "  tooltrace run --upstream https://api.deepseek.com --fix -- python my_agent.py",
           .options = std::move(options),
           .run = [flags] { return run(*flags); }};
 }

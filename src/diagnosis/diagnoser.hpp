@@ -49,7 +49,6 @@ class Diagnoser {
   Verdict finish();
 
  private:
-  
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);
   void check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
                      const trace::Link& link);
@@ -65,8 +64,6 @@ class Diagnoser {
   EventPlacer events_{turns_};
   std::size_t bytes_ = 0;
   std::int64_t exchanges_ = 0;
-
-  
 
   std::string last_server_error_;
   std::optional<std::pair<trace::TurnIndex, Finding>> missing_call_;

@@ -22,7 +22,8 @@ class Gateway {
   [[nodiscard]] const std::string& upstream() const;
   [[nodiscard]] bool is_on_loopback() const;
 
-  /// Closes the connections and records what was under way, and then `last_notes`. Gives the store's name for all that this gateway recorded.
+  /// Closes the connections and records what was under way, and then `last_notes`. Gives the store's name for all that
+  /// this gateway recorded.
   std::optional<store::EntryId> stop(std::vector<trace::Note> last_notes = {});
 
  private:

@@ -40,7 +40,7 @@ class Parser {
   }
 
   bool add(Type type, const char* begin, bool escaped = false) {
-    nodes_.push_back({begin, static_cast<std::uint32_t>(at_ - begin), 0, type, escaped});
+    nodes_.emplace_back() = {begin, static_cast<std::uint32_t>(at_ - begin), 0, type, escaped};
     return true;
   }
 

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "support/text.hpp"
 
@@ -18,25 +20,94 @@ constexpr std::string_view kEscapeLetters = "n\"t\\rbf/";
 constexpr std::string_view kEscapedBytes = "\n\"\t\\\r\b\f/";
 constexpr std::size_t kUnicodeEscapeSize = 6;
 
-/// The first quote, backslash or control character, sixteen bytes at a time on any processor.
-const char* find_special(const char* at, const char* end) {
+constexpr std::array<char, 256> table_from(std::string_view keys, std::string_view values) {
+  std::array<char, 256> table{};
+  for (std::size_t at = 0; at < keys.size(); ++at) table.at(static_cast<unsigned char>(keys[at])) = values[at];
+  return table;
+}
+
+/// These two give 0 where there is no short escape.
+char byte_for(char letter) {
+  static constexpr auto kBytes = table_from(kEscapeLetters, kEscapedBytes);
+  return kBytes[static_cast<unsigned char>(letter)];
+}
+
+char letter_for(char byte) {
+  static constexpr auto kLetters = table_from(kEscapedBytes, kEscapeLetters);
+  return kLetters[static_cast<unsigned char>(byte)];
+}
+
+constexpr std::ptrdiff_t kWindow = 32;
+
+constexpr bool is_special(char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; }
+
+/// One bit for each quote, backslash or control character among sixteen bytes.
+std::uint32_t specials_in_block(const char* at) {
   using Block = unsigned char __attribute__((vector_size(16)));
+  Block block;
+  std::memcpy(&block, at, sizeof block);
+  const auto hits = (block == '"') | (block == '\\') | (block < ' ');
+#ifdef __SSE2__
+  using Signed = char __attribute__((vector_size(16)));
+  return static_cast<std::uint32_t>(__builtin_ia32_pmovmskb128(std::bit_cast<Signed>(hits)));
+#else
   static_assert(std::endian::native == std::endian::little);
-  for (; end - at >= 16; at += 16) {
-    Block block;
-    std::memcpy(&block, at, sizeof block);
-    const auto hits = std::bit_cast<std::array<std::uint64_t, 2>>((block == '"') | (block == '\\') | (block < ' '));
-    if (hits[0] != 0) return at + (std::countr_zero(hits[0]) / 8);
-    if (hits[1] != 0) return at + 8 + (std::countr_zero(hits[1]) / 8);
+  const auto gather = [](std::uint64_t bytes) { return ((bytes & 0x8040201008040201U) * 0x0101010101010101U) >> 56U; };
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2> >(hits);
+  return static_cast<std::uint32_t>(gather(halves[0]) | (gather(halves[1]) << 8U));
+#endif
+}
+
+std::uint32_t specials_in_window(const char* at) { return specials_in_block(at) | (specials_in_block(at + 16) << 16U); }
+
+/// Gives the next special byte that needs a closer look, or the end.
+const char* pass_short_escapes(const char* at, const char* end, bool& escaped) {
+  while (end - at > kWindow) {
+    const char* const window = at;
+    for (std::uint32_t specials = specials_in_window(window); specials != 0; specials &= specials - 1) {
+      const char* const special = window + std::countr_zero(specials);
+      if (special < at) continue;
+      if (*special != '\\' || byte_for(special[1]) == 0) return special;
+      escaped = true;
+      at = special + 2;
+    }
+    at = std::max(at, window + kWindow);
   }
-  while (at != end && *at != '"' && *at != '\\' && static_cast<unsigned char>(*at) >= ' ') ++at;
+  while (at != end && !is_special(*at)) ++at;
   return at;
 }
 
-std::size_t index_in(std::string_view table, char c) {
-  std::size_t index = 0;
-  while (index < table.size() && table[index] != c) ++index;
-  return index;
+/// Appends `text`, with `translate(from, to)` taking over at each special byte. It moves both pointers, and writes at
+/// most six bytes. Source code has such a byte in every dozen, so whole windows are copied and then written over.
+template <typename Translate>
+void append_translated(std::string& out, std::string_view text, const Translate& translate) {
+  constexpr std::ptrdiff_t kBatch = 2048;
+  std::array<char, kBatch + (8 * kWindow)> buffer;  // NOLINT(*-member-init): it is written before it is read.
+  const char* const end = text.data() + text.size();
+  for (const char* from = text.data(); from != end;) {
+    char* to = buffer.data();
+    while (end - from >= 2 * kWindow && to - buffer.data() < kBatch) {
+      const char* const window = from;
+      for (std::uint32_t specials = specials_in_window(window); specials != 0; specials &= specials - 1) {
+        const char* const special = window + std::countr_zero(specials);
+        if (special < from) continue;
+        std::memcpy(to, from, kWindow);
+        to += special - std::exchange(from, special);
+        translate(from, to);
+      }
+      if (from >= window + kWindow) continue;
+      std::memcpy(to, from, kWindow);
+      to += window + kWindow - std::exchange(from, window + kWindow);
+    }
+    while (from != end && to - buffer.data() < kBatch) {
+      if (is_special(*from)) {
+        translate(from, to);
+      } else {
+        *to++ = *from++;
+      }
+    }
+    out.append(buffer.data(), static_cast<std::size_t>(to - buffer.data()));
+  }
 }
 
 std::optional<std::uint32_t> unicode_escape(std::string_view text) {
@@ -46,23 +117,23 @@ std::optional<std::uint32_t> unicode_escape(std::string_view text) {
   return std::from_chars(&text[2], end, code, 16).ptr == end ? std::optional(code) : std::nullopt;
 }
 
-void append_code_point(std::string& out, std::uint32_t code) {
+void write_code_point(char*& to, std::uint32_t code) {
   if (code < 0x80) {
-    out += static_cast<char>(code);
+    *to++ = static_cast<char>(code);
     return;
   }
   const unsigned tail = 1U + static_cast<unsigned>(code >= 0x800) + static_cast<unsigned>(code >= 0x10000);
-  out += static_cast<char>((0xFF80U >> tail) | (code >> (6 * tail)));
-  for (unsigned left = tail; left-- > 0;) out += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3FU));
+  *to++ = static_cast<char>((0xFF80U >> tail) | (code >> (6 * tail)));
+  for (unsigned left = tail; left-- > 0;) *to++ = static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3FU));
 }
 
-/// Appends the character that the escape or surrogate pair at the start of `text` stands for, and gives its size.
-std::size_t append_unicode_escape(std::string& out, std::string_view text) {
+/// Writes the character that the escape or surrogate pair at the start of `text` stands for, and gives its size.
+std::size_t write_unicode_escape(char*& to, std::string_view text) {
   const std::uint32_t code = unicode_escape(text).value_or(0);
   const std::uint32_t low =
       (code & 0xFC00U) == 0xD800 ? unicode_escape(text.substr(kUnicodeEscapeSize)).value_or(0) : 0;
   const bool paired = (low & 0xFC00U) == 0xDC00;
-  append_code_point(out, paired ? 0x10000 + ((code & 0x3FFU) << 10U) + (low & 0x3FFU) : code);
+  write_code_point(to, paired ? 0x10000 + ((code & 0x3FFU) << 10U) + (low & 0x3FFU) : code);
   return paired ? 2 * kUnicodeEscapeSize : kUnicodeEscapeSize;
 }
 
@@ -87,11 +158,11 @@ void append_escaped_ill_formed(std::string& out, std::string_view text) {
 
 StringEnd find_string_end(const char* body, const char* end) {
   bool escaped = false;
-  for (const char* at = find_special(body, end);; at = find_special(at, end)) {
+  for (const char* at = pass_short_escapes(body, end, escaped);; at = pass_short_escapes(at, end, escaped)) {
     if (at == end || *at != '\\') return {at, at != end && *at == '"', escaped};
     escaped = true;
     const std::string_view rest(at, end);
-    if (rest.size() >= 2 && index_in(kEscapeLetters, rest[1]) < kEscapeLetters.size()) {
+    if (rest.size() >= 2 && byte_for(rest[1]) != 0) {
       at += 2;
     } else if (unicode_escape(rest)) {
       at += kUnicodeEscapeSize;
@@ -105,34 +176,26 @@ StringEnd find_string_end(const char* body, const char* end) {
 
 void append_unescaped(std::string& out, std::string_view body) {
   if (out.empty()) out.reserve(body.size());
-  const char* const end = body.data() + body.size();
-  for (const char* at = body.data();;) {
-    const char* const escape = find_special(at, end);
-    out.append(at, static_cast<std::size_t>(escape - at));
-    if (escape == end) return;
-    if (escape[1] == 'u') {
-      at = escape + append_unicode_escape(out, {escape, end});
+  append_translated(out, body, [end = body.data() + body.size()](const char*& from, char*& to) {
+    if (from[1] == 'u') {
+      from += write_unicode_escape(to, {from, end});
     } else {
-      out += kEscapedBytes[index_in(kEscapeLetters, escape[1])];
-      at = escape + 2;
+      *to++ = byte_for(from[1]);
+      from += 2;
     }
-  }
+  });
 }
 
 void append_escaped(std::string& out, std::string_view text) {
-  const char* const end = text.data() + text.size();
-  for (const char* at = text.data();;) {
-    const char* const special = find_special(at, end);
-    out.append(at, static_cast<std::size_t>(special - at));
-    if (special == end) return;
-    if (const std::size_t index = index_in(kEscapedBytes, *special); index < kEscapedBytes.size()) {
-      out += '\\';
-      out += kEscapeLetters[index];
+  append_translated(out, text, [](const char*& from, char*& to) {
+    const char special = *from++;
+    *to++ = '\\';
+    if (const char letter = letter_for(special); letter != 0) {
+      *to++ = letter;
     } else {
-      out += fmt::format("\\u{:04x}", static_cast<int>(*special));
+      to = fmt::format_to(to, "u{:04x}", static_cast<int>(special));
     }
-    at = special + 1;
-  }
+  });
 }
 
 void append_quoted(std::string& out, std::string_view text) {

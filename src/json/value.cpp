@@ -21,6 +21,8 @@ Hash number_meaning(Value value) {
 
 bool Value::is_filled() const { return is_string() ? node_->size > 2 : exists() && node_->descendants > 0; }
 
+bool Value::decodes_to(std::string_view text) const { return string() == text; }
+
 void Value::append_to(std::string& out) const {
   if (!is_string()) return;
   const std::string_view body = raw().substr(1, node_->size - 2);

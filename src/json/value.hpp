@@ -59,9 +59,9 @@ class Value {
   /// The text of a string, and the JSON of anything else that is set.
   [[nodiscard]] std::string string_or_raw() const;
   /// Whether this is the string `text`.
-  [[nodiscard]] bool is(std::string_view text) const {
+  [[nodiscard, gnu::always_inline]] bool is(std::string_view text) const {
     if (!is_string()) return false;
-    return node_->escaped ? string() == text : std::string_view(node_->text + 1, node_->size - 2) == text;
+    return node_->escaped ? decodes_to(text) : std::string_view(node_->text + 1, node_->size - 2) == text;
   }
   [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const;
@@ -74,6 +74,8 @@ class Value {
   [[nodiscard]] Children<Member> members() const;
 
  private:
+  [[nodiscard]] bool decodes_to(std::string_view text) const;
+
   const Node* node_ = nullptr;
 };
 

@@ -90,7 +90,8 @@ Variables own_variables() {
 }
 
 Supervisor::Supervisor() {
-  for (std::size_t descriptor = 0; descriptor < kDescriptorsSeen; ++descriptor) inherited_[descriptor] = is_open(descriptor);
+  for (std::size_t descriptor = 0; descriptor < kDescriptorsSeen; ++descriptor)
+    inherited_[descriptor] = is_open(descriptor);
   sigemptyset(&watched_);
   for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&watched_, signal);
   pthread_sigmask(SIG_BLOCK, &watched_, &mask_before_);
@@ -114,7 +115,8 @@ pid_t Supervisor::start(Command& command, int output) {
   posix_spawn_file_actions_init(&actions);
   if (output != STDOUT_FILENO) posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   for (std::size_t descriptor = STDERR_FILENO + 1; descriptor < kDescriptorsSeen; ++descriptor) {
-    if (!inherited_[descriptor] && is_open(descriptor)) posix_spawn_file_actions_addclose(&actions, static_cast<int>(descriptor));
+    if (!inherited_[descriptor] && is_open(descriptor))
+      posix_spawn_file_actions_addclose(&actions, static_cast<int>(descriptor));
   }
   posix_spawn_file_actions_addclosefrom_np(&actions, kDescriptorsSeen);
   posix_spawnattr_t attributes;

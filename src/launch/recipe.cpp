@@ -114,11 +114,10 @@ Recipe pi() {
           .provider = {.flags = {"--provider"},
                        .settings = {{".pi/settings.json", "defaultProvider"}, {kOwn, "defaultProvider"}},
                        .otherwise = "deepseek"},
-          .always = {.arguments = {"-e", "{folder}/tooltrace.js", "--provider", "{provider}"},
+          .always = {.arguments = {"-e", "{folder}/tooltrace.js", "--provider", "{provider}", "--model", "{model}"},
                      .variables = {{"TOOLTRACE_PROVIDER", "{provider}"}, {"TOOLTRACE_EVENTS", "{folder}/events"}}},
-          .naming_model = {.arguments = {"--model", "{model}"}},
           .files = {{.name = "tooltrace.js", .text = kPiExtension}},
-          .if_silent = "the session that it continued has a model of another provider"};
+          .if_silent = "a model of another provider was picked inside it"};
 }
 
 // `baseURL` in its settings beats the variable, so it is given a copy of them.
@@ -127,11 +126,9 @@ Recipe deepseek_harness() {
           .package = "@deepseek-ai/dsh",
           .always = {.arguments = {"--patch", "{folder}/patch.json"},
                      .variables = {{"DEEPSEEK_BASE_URL", "{url}"}, {"DEEPSEEK_API_KEY", "{token}"}}},
-          .files = {{.name = "patch.json",
-                     .text = R"([{"id": "settings", "config": {"path": "{folder}/settings.yaml"}}])"},
-                    {.name = "settings.yaml",
-                     .text = "{url}",
-                     .copy_of = {"${DSH_HOME:-~/.dsh}/settings.yaml", "baseURL"}}},
+          .files =
+              {{.name = "patch.json", .text = R"([{"id": "settings", "config": {"path": "{folder}/settings.yaml"}}])"},
+               {.name = "settings.yaml", .text = "{url}", .copy_of = {"${DSH_HOME:-~/.dsh}/settings.yaml", "baseURL"}}},
           .session_logs = "${DSH_HOME:-~/.dsh}/sessions",
           .if_silent = "its profile uses a provider other than DeepSeek's"};
 }
@@ -139,7 +136,8 @@ Recipe deepseek_harness() {
 }  // namespace
 
 std::span<const Recipe> recipes() {
-  static const std::vector<Recipe> kRecipes = {claude_code(), codex(), opencode(), qwen_code(), pi(), deepseek_harness()};
+  static const std::vector<Recipe> kRecipes = {claude_code(), codex(), opencode(),
+                                               qwen_code(),   pi(),    deepseek_harness()};
   return kRecipes;
 }
 

@@ -58,7 +58,7 @@ std::optional<ClientEvent> ClientEvent::from(const Note& note) {
                      .name = if_set(line["name"]),
                      .arguments = if_set(line["arguments"]),
                      .detail = line["detail"].string_or_raw(),
-.afterwards = line["afterwards"].is_true()};
+                     .afterwards = line["afterwards"].is_true()};
 }
 
 Note ClientEvent::to_note() const {

@@ -52,7 +52,11 @@ export const agents = {
         $schema: "https://opencode.ai/config.json",
         model: "own/own-model",
         provider: {
-          own: { npm: "@ai-sdk/openai-compatible", options: { baseURL: url, apiKey: VENDOR_KEY }, models: { "own-model": {} } },
+          own: {
+            npm: "@ai-sdk/openai-compatible",
+            options: { baseURL: url, apiKey: VENDOR_KEY },
+            models: { "own-model": {} },
+          },
         },
       }),
     }),
@@ -89,7 +93,14 @@ export const agents = {
       ".pi/agent/auth.json": json({ own: { type: "api_key", key: VENDOR_KEY } }),
       ".pi/agent/settings.json": json({ defaultProvider: "own", defaultModel: "own-model" }),
       ".pi/agent/models.json": json({
-        providers: { own: { baseUrl: url, api: "openai-completions", apiKey: VENDOR_KEY, models: [{ id: "own-model", reasoning: true }] } },
+        providers: {
+          own: {
+            baseUrl: url,
+            api: "openai-completions",
+            apiKey: VENDOR_KEY,
+            models: [{ id: "own-model", reasoning: true }],
+          },
+        },
       }),
     }),
   },
@@ -119,7 +130,11 @@ export function project(name) {
   writeFileSync(file, `${NOTES}\n`);
   const turns = (first) => ({ 0: `I will look.</think>${first}`, 1: "I have it.</think>All done." });
   const { read, denied } = agents[name];
-  const script = { "": turns(block(read(file))), "#bare": turns(withoutWrapper(read(file))), "#denied": turns(block(denied.call(file))) };
+  const script = {
+    "": turns(block(read(file))),
+    "#bare": turns(withoutWrapper(read(file))),
+    "#denied": turns(block(denied.call(file))),
+  };
   return { folder, script };
 }
 

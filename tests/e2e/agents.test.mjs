@@ -69,7 +69,10 @@ for (const [name, agent] of Object.entries(agents)) {
       const home = agent.elsewhere(other.url);
       const ran = await runAgent(name, upstream.url, folder, { home });
       assert.deepEqual([...place(ran), ran.calls, other.seen], ["healthy", null, 1, []], ran.err);
-      assert.doesNotMatch(JSON.stringify([upstream.seen, recorded(ran.store)]), new RegExp(`${VENDOR_KEY}|Bearer tooltrace-`));
+      assert.doesNotMatch(
+        JSON.stringify([upstream.seen, recorded(ran.store)]),
+        new RegExp(`${VENDOR_KEY}|Bearer tooltrace-`),
+      );
       assert.ok(upstream.seen.every((each) => each.headers.authorization === "Bearer dummy-upstream-key"));
       assert.equal(exchanges(ran.store).find((each) => each.request?.tools).request.model, "own-model");
       for (const [path, text] of Object.entries(home)) assert.equal(ran.fileInHome(path), text);

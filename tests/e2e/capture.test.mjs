@@ -24,7 +24,7 @@ test("against llama-server", needsTemplate, async (t) => {
   for (const [name, loop] of everyLoop) {
     await t.test(`${name}: a trimmed argument is lost at the parser, which only raw capture shows`, async (t) => {
       const watching = await gateway(t, llama);
-      assert.deepEqual((await loop(watching.url, "#space")).calls, [{ path: "a.txt" }]);
+      assert.deepEqual((await loop(watching.url, "#space")).calls, [{ path: " a.txt" }]);
       assert.equal(watching.diagnose().verdict, "healthy");
 
       const served = await gateway(t, llama, { flags });
@@ -40,7 +40,9 @@ test("against llama-server", needsTemplate, async (t) => {
 
   await t.test("requests at once never get each other's completion", async (t) => {
     const served = await gateway(t, llama, { flags });
-    await Promise.all(["Read.", "#space", "Read again.", "#space too"].map((text) => chat(served.url, text, { stream: true })));
+    await Promise.all(
+      ["Read.", "#space", "Read again.", "#space too"].map((text) => chat(served.url, text, { stream: true })),
+    );
     const all = (await captured(served)).filter((each) => each.raw);
     assert.ok(all.length > 0);
     for (const { request, raw } of all) {
@@ -50,20 +52,30 @@ test("against llama-server", needsTemplate, async (t) => {
   });
 });
 
-test("a llama-server that hides its slots: whole answers are captured, and the report says what to switch on", needsTemplate, async (t) => {
-  const llama = await llamaServer(t, script);
-  const served = await gateway(t, llama, { flags });
-  await chat(served.url, "Read.");
-  assert.equal((await chat(served.url, "Read on.", { stream: true })).text, "Read.");
-  const [whole, , streamed] = await captured(served);
-  assert.equal(withoutEnd(whole.raw), script[""][0]);
-  assert.equal(streamed.raw, undefined);
-  assert.match(streamed.raw_unavailable, /LLAMA_SERVER_SLOTS_DEBUG/);
-  assert.match(streamed.prompt, /Read on\./);
-});
+test(
+  "a llama-server that hides its slots: whole answers are captured, and the report says what to switch on",
+  needsTemplate,
+  async (t) => {
+    const llama = await llamaServer(t, script);
+    const served = await gateway(t, llama, { flags });
+    await chat(served.url, "Read.");
+    assert.equal((await chat(served.url, "Read on.", { stream: true })).text, "Read.");
+    const [whole, , streamed] = await captured(served);
+    assert.equal(withoutEnd(whole.raw), script[""][0]);
+    assert.equal(streamed.raw, undefined);
+    assert.match(streamed.raw_unavailable, /LLAMA_SERVER_SLOTS_DEBUG/);
+    assert.match(streamed.prompt, /Read on\./);
+  },
+);
 
 async function answerText(url, stream) {
-  const body = { model, tools, stream, messages: [{ role: "user", content: "Read." }] };
+  const body = {
+    model,
+    tools,
+    stream,
+    chat_template_kwargs: { thinking: true },
+    messages: [{ role: "user", content: "Read." }],
+  };
   const text = await (await openai(url).chat.completions.create(body).asResponse()).text();
   return text.replace(/"(id|created)":("[^"]*"|\d+)/g, "");
 }
@@ -85,7 +97,10 @@ for (const server of ["vllm", "sglang"]) {
       const witness = await gateway(t, await simulator(t, server, { script, fault: "refuses-token-ids" }));
       const served = await gateway(t, witness.url, { flags: [...flags, "--server", server] });
       assert.equal((await chat(served.url, "Read.", { stream })).text, "Read.");
-      assert.deepEqual((await captured(served)).map((each) => each.status), [200, 200]);
+      assert.deepEqual(
+        (await captured(served)).map((each) => each.status),
+        [200, 200],
+      );
       const refused = (await captured(witness)).filter((each) => each.status === 400);
       assert.ok(refused.length > 0 && refused.every((each) => each.request.messages.length === 1));
     });
@@ -95,5 +110,6 @@ for (const server of ["vllm", "sglang"]) {
 test("nothing is added for a server that cannot give raw", async (t) => {
   const served = await gateway(t, await simulator(t, "deepseek", { script }), { flags });
   await chat(served.url, "Read.");
-  for (const each of await captured(served)) assert.deepEqual([each.raw, each.forwarded_request], [undefined, undefined]);
+  for (const each of await captured(served))
+    assert.deepEqual([each.raw, each.forwarded_request], [undefined, undefined]);
 });

@@ -97,10 +97,7 @@ export function recorded(store) {
     encoding: "utf8",
     maxBuffer: 2 ** 28,
   });
-  return lines
-    .trim()
-    .split("\n")
-    .map(JSON.parse);
+  return lines.trim().split("\n").map(JSON.parse);
 }
 
 export const exchanges = (store) => recorded(store).filter((line) => line.type === "exchange");

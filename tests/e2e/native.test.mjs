@@ -10,8 +10,14 @@ import { chat, everyLoop, model, openai, tools } from "./loops.mjs";
 
 const calls = [{ path: "  a.txt\n", limit: 20 }, { path: "메모.txt" }];
 const script = {
-  "": { 0: `Both at once.</think>${block(...calls.map((each) => invoke("read_file", each)))}`, 2: "Got them.</think>Port 8080." },
-  "#bare": { 0: `No wrapper.</think>${withoutWrapper(invoke("read_file", calls[1]))}`, 1: "It came.</think>Recovered." },
+  "": {
+    0: `Both at once.</think>${block(...calls.map((each) => invoke("read_file", each)))}`,
+    2: "Got them.</think>Port 8080.",
+  },
+  "#bare": {
+    0: `No wrapper.</think>${withoutWrapper(invoke("read_file", calls[1]))}`,
+    1: "It came.</think>Recovered.",
+  },
   "#talk": { 0: "Just words.</think>One, two. STOP three." },
 };
 const flags = ["--native"];
@@ -19,7 +25,8 @@ const flags = ["--native"];
 test("--native against llama-server", needsTemplate, async (t) => {
   const llama = await llamaServer(t, script);
   const ask = async (url, content, more) =>
-    (await openai(url).chat.completions.create({ model, tools, messages: [{ role: "user", content }], ...more })).choices[0];
+    (await openai(url).chat.completions.create({ model, tools, messages: [{ role: "user", content }], ...more }))
+      .choices[0];
 
   await t.test("the server's own path does not manage this", async () => {
     assert.notDeepEqual(await chat(llama, "Which port?").catch(String), { calls, text: "Port 8080." });

@@ -55,6 +55,21 @@ TEST(Json, AcceptsAndDecodesAsAnotherLibraryDoes) {
   });
 }
 
+TEST(Json, LongStringsAreWrittenAndReadAsAnotherLibraryDoes) {
+  kit::for_all(400, [](kit::Choices& choices) {
+    const std::string text =
+        choices.text({"a", "메", "\n", "\"", "\\", "\x01", "😀", "/", "a run of plain bytes, longer than a window"},
+                     choices.below(2) == 0 ? 30 : 3000);
+    const std::string ascii = nlohmann::json(text).dump(-1, ' ', true);
+    const std::string ours = quote(text);
+    const Document from_ascii(ascii);
+    const Document from_ours(ours);
+    const bool agree =
+        ours == nlohmann::json(text).dump() && from_ascii.root().string() == text && from_ours.root().string() == text;
+    return agree ? "" : "differs on " + ours;
+  });
+}
+
 TEST(Json, OutlineGivesTheSameSlicesAsTheFullParse) {
   kit::for_all(1000, [](kit::Choices& choices) {
     const std::string text = "{ \"a\" :" + random_json(choices) + " ,\"list\": [ " + random_json(choices) + " ,\n" +
