@@ -82,6 +82,7 @@ export const agents = {
   pi: {
     args: (prompt) => ["-p", prompt],
     events: ["--mode", "json"],
+    dropsUnknownFinish: true,
     read: (file) => invoke("read", { path: file }),
     denied: {
       call: (file) => invoke("read", { path: file }),
@@ -104,6 +105,15 @@ export const agents = {
       }),
     }),
   },
+  dsh: {
+    args: (prompt) => ["--profile", "headless", prompt],
+    events: [],
+    dropsUnknownFinish: true,
+    model: "deepseek-v4-flash",
+    read: (file) => invoke("read", { file_path: file }),
+    denied: { call: () => invoke("write", { file_path: "/outside-the-workspace.txt", content: "x" }) },
+    elsewhere: (url) => ({ ".dsh/settings.yaml": `llm-deepseek:\n  baseURL: ${url}\n` }),
+  },
 };
 
 const quiet = {
@@ -118,6 +128,7 @@ const quiet = {
   OPENCODE_DISABLE_SHARE: "1",
   QWEN_USAGE_STATISTICS_ENABLED: "false",
   QWEN_TELEMETRY_ENABLED: "false",
+  DSH_TELEMETRY_DISABLED: "1",
   PI_OFFLINE: "1",
   PI_SKIP_VERSION_CHECK: "1",
   PI_TELEMETRY: "0",

@@ -58,9 +58,9 @@ for (const [name, agent] of Object.entries(agents)) {
       assert.deepEqual(place(diagnose(ran.store)), ["broken", "harness"]);
     });
 
-    test("an unknown finish reason loses the call only in pi", async (t) => {
+    test("an unknown finish reason loses the call only in an agent that drops it", async (t) => {
       const ran = await run(t, { fault: "unknown-finish" });
-      assert.deepEqual(place(ran), name === "pi" ? ["broken", "harness"] : ["healthy", null], ran.err);
+      assert.deepEqual(place(ran), agent.dropsUnknownFinish ? ["broken", "harness"] : ["healthy", null], ran.err);
     });
 
     test("the user's own base URL loses, their model stays, and their key goes nowhere", async (t) => {
@@ -74,7 +74,7 @@ for (const [name, agent] of Object.entries(agents)) {
         new RegExp(`${VENDOR_KEY}|Bearer tooltrace-`),
       );
       assert.ok(upstream.seen.every((each) => each.headers.authorization === "Bearer dummy-upstream-key"));
-      assert.equal(exchanges(ran.store).find((each) => each.request?.tools).request.model, "own-model");
+      assert.equal(exchanges(ran.store).find((each) => each.request?.tools).request.model, agent.model ?? "own-model");
       for (const [path, text] of Object.entries(home)) assert.equal(ran.fileInHome(path), text);
     });
   });

@@ -1,0 +1,90 @@
+#include <gmock/gmock.h>
+
+#include "json/write.hpp"
+#include "kit/chat.hpp"
+#include "kit/program.hpp"
+#include "kit/wire.hpp"
+#include "protocol/answer_reader.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::kit {
+namespace {
+
+using testing::AllOf;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
+
+/// A plain completion endpoint that gives these texts in turn.
+FakeServer::Respond reciting(Texts texts) {
+  return [texts = std::move(texts), served = std::make_shared<std::atomic<std::size_t>>()](Peer& peer, const HttpMessage& request) {
+    if (!request.head.starts_with("POST /v1/completions")) {
+      peer.send(http_answer("{}", 404));
+      return;
+    }
+    const json::Object choice = json::Object().add("text", texts[(*served)++ % texts.size()]).add("finish_reason", "stop");
+    peer.send(kStreamHead);
+    peer.send_chunk("data: " + json::Object().add("choices", json::Array().add(choice)).take() + "\n\n" + std::string(kDone));
+    peer.send(kLastChunk);
+  };
+}
+
+std::string last_prompt(FakeServer& upstream) {
+  const std::string body = upstream.requests().back().body;
+  const json::Document document(body);
+  return document["prompt"].string();
+}
+
+Arguments native() { return {"--native", "--server", "vllm"}; }
+
+TEST(Native, PassesSamplingOnKeepsSpecialTokensAndRecordsWhatItDropped) {
+  FakeServer upstream(reciting({"So.</think>" + block(invoke())}));
+  const Served served(upstream.url(), native());
+  const HttpMessage got = ask(served.url(), http_post(kChatPath, request({user()}, R"(,"top_p":0.50,"service_tier":"flex")")));
+  EXPECT_EQ(protocol::read_whole(Protocol::chat, got.body, false).finish, Finish::calls);
+  EXPECT_THAT(upstream.requests().back().body, AllOf(HasSubstr(R"("top_p":0.50)"), HasSubstr(R"("skip_special_tokens":false)"),
+                                                     Not(HasSubstr("service_tier"))));
+  const trace::Exchange recorded = served.exchanges()[0];
+  EXPECT_EQ(recorded.prompt, last_prompt(upstream));
+  EXPECT_EQ(recorded.dropped, Texts{"service_tier"});
+}
+
+TEST(Native, ANamedToolIsForcedAfterTheModelHasThought) {
+  FakeServer upstream(reciting({"So.</think>I would rather talk.",
+                                marked("<§parameter name=\"path\" string=\"true\">b</§parameter>\n</§invoke>\n</§tool_calls>")}));
+  const Served served(upstream.url(), native());
+  const std::string named = R"(,"stream":true,"tool_choice":{"type":"function","function":{"name":"read"}})";
+  const Answer got = protocol::read_stream(Protocol::chat, ask(served.url(), http_post(kChatPath, request({user()}, named))).body);
+  EXPECT_THAT(last_prompt(upstream), EndsWith(marked("<think>So.</think>\n\n<§tool_calls>\n<§invoke name=\"read\">\n")));
+  EXPECT_EQ(got.message.reasoning.text, "So.");
+  EXPECT_EQ(got.message.text, "");
+  ASSERT_EQ(got.message.calls.size(), 1);
+  EXPECT_EQ(got.message.calls[0].arguments, R"({"path": "b"})");
+}
+
+TEST(Native, CodexGetsItsNamespaceAndItsCustomInputBack) {
+  const std::string patch = marked("<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a\n</§parameter>\n</§invoke>");
+  FakeServer upstream(reciting({"So.</think>" + block(invoke("a", "files::open") + "\n" + patch)}));
+  const Served served(upstream.url(), native());
+  const HttpMessage got = ask(served.url(), http_post("/v1/responses", R"({"model":"m","input":"Go.","tools":[
+    {"type":"namespace","name":"files","tools":[{"type":"function","name":"open","parameters":{"type":"object"}}]},
+    {"type":"custom","name":"patch"},{"type":"web_search"}]})"));
+  EXPECT_THAT(got.body, AllOf(HasSubstr(R"("namespace":"files")"), HasSubstr(R"("name":"open")"),
+                              HasSubstr("custom_tool_call"), HasSubstr(R"("input":"+ a\n")")));
+  EXPECT_THAT(served.exchanges()[0].dropped, testing::Contains(HasSubstr("web_search")));
+}
+
+TEST(Native, RefusesByNameWhatItCannotCarryAndPassesOnTheServersError) {
+  FakeServer upstream(http_answer(R"({"error":{"message":"too long"}})", 400));
+  const Served served(upstream.url(), native());
+  const std::string picture = R"({"role":"user","content":[{"type":"image_url","image_url":{"url":"data:,"}}]})";
+  const HttpMessage refusal = ask(served.url(), http_post(kChatPath, request({picture})));
+  EXPECT_EQ(refusal.status(), 400);
+  EXPECT_THAT(refusal.body, HasSubstr("image_url"));
+  const HttpMessage error = ask(served.url(), http_post("/v1/messages", R"({"model":"m","messages":[)" + user() + "]}"));
+  EXPECT_EQ(error.status(), 400);
+  EXPECT_THAT(error.body, AllOf(HasSubstr(R"("type":"error")"), HasSubstr("too long")));
+}
+
+}  // namespace
+}  // namespace tooltrace::kit
