@@ -66,6 +66,7 @@ std::optional<Refusal> refusal_in(std::string_view result) {
 
 bool reads_like_error(std::string_view result) {
   static const RE2 kError(R"((?i)^\s*[^\n]{0,120}(error|exception|unknown|unsupported|unavailable|invalid|no such|)"
+                          R"(is required|missing (a )?(required|argument|parameter|field)|错误|未知|)"
                           R"(not (a valid|found|available|registered|defined|exist|recogni[sz]ed|allowed|supported)))");
   return refusal_in(result) || opens_with(result, kError);
 }

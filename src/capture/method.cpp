@@ -19,8 +19,14 @@ Addition add_members(Method method, std::string_view body, const protocol::Cut& 
                      std::vector<protocol::Piece> pieces, Hash seed) {
   Addition addition;
   std::string members;
+  // Ours go last, and of repeated keys these servers read the last.
+  const auto is_asked = [&](std::string_view key) {
+    const protocol::Cut::Part* const member = cut.member(key);
+    const std::string_view value = member == nullptr ? "null" : member->value.in(body);
+    return value != "null" && value != "false";
+  };
   const auto add = [&](std::string_view key, std::string_view value) {
-    if (cut.member(key) != nullptr) return;
+    if (is_asked(key)) return;
     addition.keys.push_back(key);
     members += fmt::format(",\"{}\":{}", key, value);
   };
@@ -29,7 +35,7 @@ Addition add_members(Method method, std::string_view body, const protocol::Cut& 
     add("return_output_ids_in_sglext", "true");
     add("return_input_ids_in_sglext", "true");
   }
-  if (method == Method::logprobs && cut.member("logprobs") == nullptr && cut.member("top_logprobs") == nullptr) {
+  if (method == Method::logprobs && !is_asked("logprobs") && !is_asked("top_logprobs")) {
     add("logprobs", "true");
     add("top_logprobs", "1");
   }

@@ -12,9 +12,6 @@ namespace tooltrace::cli {
 
 inline constexpr int kUsageError = 2;
 
-/// The name of the option that takes all words after `--`, or from the first that is no flag of ours.
-inline constexpr std::string_view kRestOfLine = "command";
-
 struct Option {
   /// `--name` for a flag, which can also come from `TOOLTRACE_NAME` or the configuration file. Otherwise a positional.
   std::string name;
@@ -34,6 +31,8 @@ struct Command {
   /// Gives the exit status, or throws `Error`. It owns what the options point to.
   std::function<int()> run;
   std::vector<Command> subcommands;
+  /// If set, it takes all the words after `--`, exactly.
+  std::vector<std::string>* rest_of_line = nullptr;
 };
 
 Command run_command();

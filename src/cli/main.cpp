@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "cli/command.hpp"
@@ -35,7 +36,7 @@ class CommandLine {
 
   int run(int argc, const char* const* argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(take_rest_of_line({argv, argv + argc}), argv);
       const CLI::App* chosen = &app_;
       while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
       const auto found = commands_.find(chosen);
@@ -52,11 +53,21 @@ class CommandLine {
   }
 
  private:
+  /// Gives how many words are left to parse. The library would split an agent's argument that is in brackets.
+  int take_rest_of_line(std::span<const char* const> words) {
+    const auto found = rests_.find(words.size() > 1 ? words[1] : "");
+    const auto mark = std::ranges::find(words, std::string_view("--"));
+    if (found == rests_.end() || mark == words.end()) return static_cast<int>(words.size());
+    found->second->assign(mark + 1, words.end());
+    return static_cast<int>(mark - words.begin());
+  }
+
   void add(CLI::App& parent, const Command& command) {
     CLI::App& app = *parent.add_subcommand(command.name, command.summary);
     app.footer(command.example.empty() ? "" : "Example:\n  " + command.example);
     for (const Command& subcommand : command.subcommands) add(app, subcommand);
     for (const Option& option : command.options) add(app, option);
+    if (command.rest_of_line != nullptr) rests_[command.name] = command.rest_of_line;
     if (!command.run) return;
     app.add_option("--config", config_, "A TOML file of flags, such as upstream = \"http://127.0.0.1:8000\"")
         ->type_name("FILE");
@@ -73,7 +84,6 @@ class CommandLine {
     CLI::Option* const added =
         std::visit([&](auto* target) { return app.add_option(option.name, *target, option.help); }, option.target);
     added->type_name(option.placeholder);
-    if (option.name == kRestOfLine) app.positionals_at_end();
     if (is_flag && std::holds_alternative<std::vector<std::string>*>(option.target))
       added->allow_extra_args(false)->delimiter(',');
   }
@@ -110,6 +120,7 @@ class CommandLine {
   CLI::App app_;
   std::string config_;
   std::set<std::string> settings_;
+  std::map<std::string, std::vector<std::string>*> rests_;
   std::map<const CLI::App*, std::pair<CLI::App*, const Command*>> commands_;
 };
 

@@ -22,6 +22,7 @@ namespace tooltrace::cli {
 namespace {
 
 constexpr std::string_view kUsualModel = "deepseek-v4-pro";
+constexpr std::size_t kMostTroubleBytes = 2000;
 constexpr int kInconclusive = 3;
 
 struct Flags {
@@ -119,7 +120,8 @@ int run(Flags& flags) {
   // The screen is the agent's, so what cannot be left unsaid waits until it has ended.
   std::string troubles;
   options.trouble_log = [&troubles](std::string_view line) {
-    if (!contains(troubles, line) && troubles.size() < 2000) troubles += fmt::format("tooltrace: {}\n", line);
+    if (!contains(troubles, line) && troubles.size() < kMostTroubleBytes)
+      troubles += fmt::format("tooltrace: {}\n", line);
   };
 
   launch::Supervisor supervisor;
@@ -167,15 +169,15 @@ Command run_command() {
                    "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
                   {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
                   {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
-                  {"--json", &flags->json, "", "Print the verdict as JSON"},
-                  {std::string(kRestOfLine), &flags->command, "-- AGENT...", "The agent, and its arguments"}});
+                  {"--json", &flags->json, "", "Print the verdict as JSON"}});
   return {.name = "run",
-          .summary = "Run an agent through a gateway of its own, and print the verdict on standard error when it ends",
+          .summary = "Run the agent named after -- through a gateway of its own, and print the verdict when it ends",
           .example =
               "tooltrace run --upstream http://127.0.0.1:8000 -- claude\n"
               "  tooltrace run --upstream https://api.deepseek.com --fix -- python my_agent.py",
           .options = std::move(options),
-          .run = [flags] { return run(*flags); }};
+          .run = [flags] { return run(*flags); },
+          .rest_of_line = &flags->command};
 }
 
 }  // namespace tooltrace::cli

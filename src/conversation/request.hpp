@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -41,6 +42,10 @@ struct HistoryEntry {
   const Message& operator*() const { return *message; }
 };
 
+inline bool is_among(const std::vector<const Tool*>& only, const Tool* tool) {
+  return only.empty() || std::ranges::count(only, tool) > 0;
+}
+
 struct Request {
   Protocol protocol = Protocol::chat;
   /// False if the body is not a JSON object.
@@ -49,6 +54,8 @@ struct Request {
   bool stream = false;
   ToolChoice tool_choice = ToolChoice::automatic;
   std::string chosen_tool;
+  /// Empty where all are.
+  std::vector<std::string> allowed_tools;
   bool allows_parallel_calls = true;
   std::optional<std::int64_t> max_tokens;
   std::vector<std::string> stop_strings;
@@ -67,6 +74,14 @@ struct Request {
   Prefix whole;
 
   [[nodiscard]] bool may_call() const { return !tools->empty() && tool_choice != ToolChoice::none; }
+  /// The tools that `tool_choice` is confined to; empty if it is not.
+  [[nodiscard]] std::vector<const Tool*> only_tools() const {
+    if (tool_choice == ToolChoice::named) return {tools->find(chosen_tool)};
+    std::vector<const Tool*> only;
+    only.reserve(allowed_tools.size());
+    for (const std::string& name : allowed_tools) only.push_back(tools->find(name));
+    return only;
+  }
   [[nodiscard]] bool forces_call() const {
     return tool_choice == ToolChoice::required || tool_choice == ToolChoice::named;
   }

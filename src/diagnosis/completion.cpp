@@ -168,9 +168,15 @@ class CompletionCheck {
               fmt::format("The model wrote a complete call of {}, and the server {}.", named(written.call.name), fate)))
         .show(source(), written.span.in(written_.text))
         .show("finish reason", scene_.answer.finish_reason)
-        .mendable_with(kRecoverCalls,
-                       message_.calls.empty() && scene_.answer.ended_normally() &&
-                           !dsml::read_recoverable(message_.reasoning.text, message_.text, tools_).empty());
+        .mendable_with(kRecoverCalls, is_recoverable());
+  }
+
+  bool is_recoverable() {
+    if (!is_recoverable_) {
+      is_recoverable_ = message_.calls.empty() && scene_.answer.ended_normally() &&
+                        !dsml::read_recoverable(message_.reasoning.text, message_.text, tools_).empty();
+    }
+    return *is_recoverable_;
   }
 
   /// V3.2's wrapper is a misspelling only where the model is known to have been taught another.
@@ -194,7 +200,20 @@ class CompletionCheck {
     finding.is_consequence = true;
   }
 
+  bool check_item_types() {
+    const auto wrong = std::ranges::find_if(message_.calls, [this](const Call& call) {
+      const Tool* const tool = tools_.find(call.name, call.name_space);
+      return tool != nullptr && tool->custom && !call.custom;
+    });
+    if (wrong == message_.calls.end() || scene_.request.protocol != Protocol::responses) return false;
+    add(error(Code::arguments_altered, Boundary::parser,
+              fmt::format("The custom tool {} was returned as a function call.", named(wrong->name))))
+        .show("arguments", wrong->arguments);
+    return true;
+  }
+
   void check_returned_calls() {
+    if (check_item_types()) return;
     // With a forced call some servers sample plain JSON, and the completion then has no markup to compare with.
     if (has_raw_ && !written_.calls.empty()) {
       if (check_damage()) return;
@@ -248,6 +267,9 @@ class CompletionCheck {
       if (const std::optional<std::size_t> partner = partners[index]) {
         explained[*partner] = true;
         report_.fitness[*partner] = compare(written, message_.calls[*partner]);
+      } else if (!scene_.request.allows_parallel_calls ||
+                 !is_among(scene_.request.only_tools(), tools_.find(written.call.name))) {
+        continue;  // The request asked for it to be left out.
       } else if (written.flaw) {
         report_written_flaw(written);
       } else {
@@ -313,6 +335,7 @@ class CompletionCheck {
   dsml::Written leaked_;
   /// From the raw completion, or else what leaked.
   dsml::Written written_;
+  std::optional<bool> is_recoverable_;
   CompletionReport report_;
 };
 

@@ -70,10 +70,17 @@ class CallCheck {
  private:
   [[nodiscard]] std::string subject() const { return "the call of " + named(call_.name); }
 
+  /// A refusal in any language repeats the name that it does not know.
+  [[nodiscard]] bool is_tools_own_output(const ToolResult& result) const {
+    constexpr std::size_t kLongestRefusal = 120;
+    const std::string_view text = trim(result.text);
+    return !result.is_error && !text.empty() && text != "null" && !agents::reads_like_error(text) &&
+           !(text.size() <= kLongestRefusal && contains(text, call_.name));
+  }
+
   [[nodiscard]] std::optional<Finding> check_undeclared() const {
     const std::optional<std::string_view> result = result_text(track_);
-    const bool ran = track_.count(Event::dispatched) > 0 ||
-                     (track_.result && !track_.result->is_error && !agents::reads_like_error(track_.result->text));
+    const bool ran = track_.count(Event::dispatched) > 0 || (track_.result && is_tools_own_output(*track_.result));
     Finding finding = undeclared_tool(call_, *turn_.tools);
     if (result) finding.show("result", *result);
     if (!ran) return finding;
@@ -148,7 +155,8 @@ class CallCheck {
   [[nodiscard]] std::optional<Finding> check_after_stop() const {
     if (std::ranges::any_of(turn_.findings, &Finding::is_error)) return std::nullopt;
     if (turn_.times_made_before + 1 >= kRepeatLimit) return call_repeated(call_);
-    if (track_.count(Event::dispatched) + track_.count(Event::result) == 0)
+    const std::optional<std::string_view> result = result_text(track_);
+    if (track_.count(Event::dispatched) == 0 && (!result || agents::reads_like_error(*result)))
       return dropped("stopped with no sign of running it");
     return warning(Code::result_not_sent, Boundary::harness, fmt::format("The agent stopped after {}.", subject()))
         .show("call id", call_.id);

@@ -160,7 +160,13 @@ class Encoder {
   [[nodiscard]] std::size_t last_opener(const std::vector<Turn>& turns) const {
     for (std::size_t number = turns.size(); number > 0; --number) {
       const Turn turn = turns[number - 1];
-      const bool has_users_words = std::ranges::count(turn, Speaker::user, &Item::speaker) > 0;
+      const bool has_users_words = std::ranges::any_of(turn, [](const Item& item) {
+        const auto is_part = [](Value part) {
+          return part["type"].is("text") || part["type"].is("image") || part["type"].is("image_url");
+        };
+        return item.speaker == Speaker::user &&
+               (!item.content.is_array() || std::ranges::any_of(item.content.items(), is_part));
+      });
       if (is_users(turn[0]) ? dialect_.results_open_turn || has_users_words : awaits_answer(turn[0], number - 1))
         return number;
     }

@@ -19,9 +19,12 @@ bool is_quoted(std::string_view text, std::size_t position) {
 
 std::optional<Span> find_foreign_call(std::string_view content, const Toolset& tools) {
   // Each captures the tool's name, and what stands before it is as little as tells a call from a mention.
-  static const std::array<LazyRE2, 5> kNotations = {
-      LazyRE2{R"re(([\w.-]+)[ \t]*:?\s*\(?\s*\{\s*(?:"[^"\n]*"\s*:|\}))re"},
-      LazyRE2{R"re((?m)^[ \t]*([\w.-]+)\(\s*\w+\s*[=:])re"},
+  static const std::array<LazyRE2, 7> kNotations = {
+      LazyRE2{R"re((?m)(?:^|[.!:>\[\]=]|(?i:\b(?:call\w*|tool|function|invok\w+|us(?:e|ing)|run\w*)) )[ \t*]*)re"
+              R"re(([\w.-]+)(?: with \w+)?[ \t]*:?\s*\(?\s*\{\s*(?:"[^"\n]*"\s*:|\}))re"},
+      LazyRE2{R"re((?im)^[ \t]*(?:action|tool):[ \t]*([\w.-]+)\s+(?:action input|input|arg\w*|param\w*):)re"},
+      LazyRE2{R"re((?s)\{\s*"(?:arg\w*|param\w*|input)"\s*:.*"(?:name|tool)"\s*:\s*"([\w.-]+)"\s*\})re"},
+      LazyRE2{R"re((?m)^[ \t]*([\w.-]+)\(\s*\{?\s*\w+\s*[=:])re"},
       LazyRE2{R"re(\{\s*"(?:name|tool|tool_name|function)"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arg\w*|param\w*|input)")re"},
       LazyRE2{
           R"re(<(?:function=|(?:function|tool\w*) name="|tool_call>\s*|tool_name>|｜tool▁(?:sep|call▁begin)｜>)([\w.-]+))re"},
@@ -29,7 +32,7 @@ std::optional<Span> find_foreign_call(std::string_view content, const Toolset& t
   };
   // A call ends the turn. Prose that goes on after one is talking about it.
   const std::string_view text = trim(content);
-  if (text.empty() || !contains("})]>", text.substr(text.size() - 1))) return std::nullopt;
+  if (text.empty() || !contains("})]>;", text.substr(text.size() - 1))) return std::nullopt;
   for (const LazyRE2& notation : kNotations) {
     re2::StringPiece rest(text.data(), text.size());
     for (re2::StringPiece name; RE2::FindAndConsume(&rest, *notation, &name);) {

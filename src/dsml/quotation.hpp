@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace tooltrace::dsml {
@@ -15,10 +16,20 @@ class Quotation {
   [[nodiscard]] bool is_open() const { return fence_length_ > 0 || span_length_ > 0 || in_block_quote_; }
 
  private:
+  /// A line inside a fence that starts with the fence's mark.
+  enum class FenceLine : std::uint8_t { none, bare, labelled };
+
   void on_run(char mark, std::size_t length);
+  void on_line_end();
+  void on_other(char c);
 
   std::size_t fence_length_ = 0;
   std::size_t span_length_ = 0;
+  std::size_t column_ = 0;
+  std::size_t fence_column_ = 0;
+  std::size_t inner_fences_ = 0;
+  FenceLine line_ = FenceLine::none;
+  bool only_list_marks_ = true;
   char fence_mark_ = '`';
   bool at_line_start_ = true;
   bool on_opening_fence_line_ = false;

@@ -16,6 +16,29 @@ std::string_view without_eos(std::string_view text) {
   return text;
 }
 
+/// Whether `text` closes a quotation that it did not open.
+bool closes_quotation(std::string_view text) {
+  std::size_t runs = 0;
+  for (std::size_t at = text.find('`'); at != std::string_view::npos;
+       at = text.find('`', text.find_first_not_of('`', at)))
+    ++runs;
+  return runs % 2 == 1 || contains(text, "</code>") || contains(text, "</pre>");
+}
+
+/// Signs of an example or of a cut that are too weak for a diagnosis, and enough not to run anything.
+bool stands_in_doubt(std::string_view text, const std::vector<Block>& blocks) {
+  const auto is_doubtful = [text](const Block& block) {
+    const std::string_view before = text.substr(0, block.span.begin);
+    const std::string_view after = text.substr(block.span.end);
+    const bool is_indented = before.ends_with("    ") || before.ends_with('\t');
+    const bool is_in_sentence =
+        !before.empty() && before.back() != '\n' && !without_eos(after.substr(0, after.find('\n'))).empty();
+    return is_indented || is_in_sentence || !trim(block.span.in(text)).ends_with('>');
+  };
+  const std::string_view rest = without_eos(text.substr(blocks.back().span.end));
+  return rest.starts_with('<') || closes_quotation(rest) || std::ranges::any_of(blocks, is_doubtful);
+}
+
 /// With no string attribute, only the schema can tell `15` from "15".
 bool reads_as_json(std::string_view value, const std::string& name, json::Value schema, bool& ambiguous) {
   const json::Document as_json(value);
@@ -106,6 +129,8 @@ WrittenCall read_invoke(std::string_view text, const Invoke& invoke, const Tools
 
 bool is_attempt(std::string_view text, const Block& block, const Toolset& tools) {
   const std::string_view after = text.substr(block.span.end);
+  constexpr std::size_t kLookAhead = 4096;
+  if (trim(after.substr(0, kLookAhead)).starts_with('`') && closes_quotation(after.substr(0, kLookAhead))) return false;
   if (!block.has_token) {
     const auto is_declared = [&](const Invoke& invoke) { return invoke.closed && tools.find(invoke.name) != nullptr; };
     return std::ranges::any_of(block.invokes, is_declared) || (block.tag_count > 1 && without_eos(after).empty());
@@ -154,7 +179,7 @@ Written read_leaked(std::string_view reasoning, std::string_view content, const 
 
 Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools) {
   Written written = read_leaked(reasoning, content, tools);
-  if (!written.is_safe_to_run()) return {};
+  if (!written.is_safe_to_run() || stands_in_doubt(written.text, written.blocks)) return {};
   if (written.in_reasoning) {
     const bool is_last = written.text.data() == reasoning.data() && is_blank(content) &&
                          is_blank(reasoning.substr(written.blocks.back().span.end));

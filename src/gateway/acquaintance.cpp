@@ -61,6 +61,8 @@ std::optional<trace::Note> Acquaintance::learn_from(const Record& record) {
   const Answer& answer = record.reading->answer;
   const Reasoning& reasoning = answer.message.reasoning;
   const std::scoped_lock lock(mutex_);
+  // It serves this client and still refuses our questions, so asking again would only hold requests up.
+  if (exchange.was_accepted() && ++answers_ >= 2) is_introduced_ = true;
   if (record.reading->request.protocol == Protocol::chat && !reasoning.text.empty()) {
     if (std::exchange(answered_in_, reasoning.fullest_field()) != reasoning.fullest_field()) next_look_ = {};
   }

@@ -37,6 +37,7 @@ class Acquaintance {
   servers::Identity identity_;
   bool is_given_;
   bool is_introduced_ = false;
+  std::size_t answers_ = 0;
   bool adds_bos_ = false;
   servers::Identity recorded_;
   net::Clock::time_point next_look_;

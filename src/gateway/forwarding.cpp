@@ -39,6 +39,15 @@ std::string_view credential_in(const Headers& headers) {
   return {};
 }
 
+std::string all_credentials_in(const Headers& headers) {
+  std::string all(credential_in(headers));
+  for (const Header& field : headers) {
+    const bool is_key = field.name != "authorization" && std::ranges::count(kKeyHeaders, field.name) > 0;
+    if (is_key && field.value != credential_in(headers)) all.append(" ").append(field.value);
+  }
+  return all;
+}
+
 void replace_credentials(Headers& headers, const std::string& key, bool is_messages_route) {
   std::erase_if(headers,
                 [](const Header& field) { return std::ranges::find(kKeyHeaders, field.name) != kKeyHeaders.end(); });

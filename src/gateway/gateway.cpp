@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 #include "gateway/own_routes.hpp"
@@ -20,6 +21,15 @@ bool climbs(std::string_view path) {
   replace_all(decoded, "%2e", ".");
   replace_all(decoded, "%2f", "/");
   return std::ranges::count(split(decoded, '/'), "..") > 0;
+}
+
+void remove_login(net::Request& request) {
+  constexpr std::array<std::string_view, 3> kAccountHeaders = {"openai-organization", "openai-project",
+                                                               "chatgpt-account-id"};
+  std::erase_if(request.headers, [&](const Header& field) {
+    return trace::is_credential_name(field.name) || std::ranges::count(kAccountHeaders, field.name) > 0;
+  });
+  trace::Secrets().take_from_url(request.target);
 }
 
 class Front final : public net::Handler {
@@ -51,8 +61,7 @@ class Front final : public net::Handler {
     if (is_own_route(request.path())) {
       serve_own_route(worker_, request, reply);
     } else {
-      if (!worker_.shared().options.token.empty())
-        std::erase_if(request.headers, [](const Header& field) { return trace::is_credential_name(field.name); });
+      if (!worker_.shared().options.token.empty()) remove_login(request);
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
     }
   }

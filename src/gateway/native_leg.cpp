@@ -27,6 +27,8 @@ class NativeLeg final : public Leg {
                    ? worker.reader().read(protocol, std::string(Leg::target().body))
                    : record().reading->request;
     rendering_ = serving::render(request_, {worker.shared().options.native});
+    // A call that has begun to go out could no longer be recovered.
+    rendering_.parsing.holds_blocks |= worker.shared().options.mending.recover_calls;
     sampling_ = serving::read_sampling(exchange.request, record().cut);
     if (sampling_.is_plural) rendering_.refusal = "n cannot be carried: one choice is made at a time";
     if (!rendering_.parsing.thinking && !rendering_.refusal) rendering_.force_at_once();

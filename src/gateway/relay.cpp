@@ -55,7 +55,8 @@ void Relay::start(net::Request request) {
   secrets_.take_from_url(request.target);
   const std::string credential(credential_in(exchange.request_headers));
   exchange.caller =
-      worker_.caller(credential.empty() && !secrets_.values().empty() ? secrets_.values()[0] : credential);
+      worker_.caller(credential.empty() && !secrets_.values().empty() ? secrets_.values()[0]
+                                                                      : all_credentials_in(exchange.request_headers));
   secrets_.add(credential);
   if (options.api_key || is_native_) {
     replace_credentials(exchange.request_headers, options.api_key.value_or(credential),

@@ -1,6 +1,7 @@
 // Writes JSON around pieces of wire JSON, which must stay byte for byte and so cannot pass through a tree.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <string>
 #include <string_view>
@@ -47,7 +48,8 @@ class Container {
   }
 
  private:
-  std::string text_{Opener, Closer};
+  static constexpr std::array<char, 2> kEmpty = {Opener, Closer};
+  std::string text_{kEmpty.data(), kEmpty.size()};
 };
 
 class Array : public Container<'[', ']'> {

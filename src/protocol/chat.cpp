@@ -60,6 +60,7 @@ Message read_item(Value item) {
   message.reasoning.text = reasoning.string();
   add_details(item["reasoning_details"], !reasoning.is_filled(), message.reasoning);
   for (const Value call : item["tool_calls"].items()) message.calls.push_back(read_call(call));
+  if (item["function_call"].is_filled()) message.foreign_content = "function_call";
   return message;
 }
 

@@ -20,13 +20,19 @@ constexpr std::size_t kToolsetWeight = 3;
 constexpr std::array<std::string_view, 7> kLabels = {"metadata",         "client_metadata",      "user",  "seed",
                                                      "prompt_cache_key", "previous_response_id", "thread"};
 
+std::string tool_named_by(json::Value choice) {
+  const std::string name = (choice["function"].exists() ? choice["function"] : choice)["name"].string();
+  return choice["namespace"].is_filled() ? choice["namespace"].string() + "::" + name : name;
+}
+
 void read_tool_choice(json::Value choice, Request& request) {
+  if (choice["allowed_tools"].is_object()) choice = choice["allowed_tools"];
   const json::Value kind = choice.is_object() ? choice[choice["mode"].exists() ? "mode" : "type"] : choice;
-  const json::Value name = choice["function"].exists() ? choice["function"]["name"] : choice["name"];
+  for (const json::Value tool : choice["tools"].items()) request.allowed_tools.push_back(tool_named_by(tool));
   if (choice["disable_parallel_tool_use"].is_true()) request.allows_parallel_calls = false;
-  if (name.is_filled()) {
+  if (std::string name = tool_named_by(choice); !name.empty()) {
     request.tool_choice = ToolChoice::named;
-    request.chosen_tool = name.string();
+    request.chosen_tool = std::move(name);
   } else if (kind.is("required") || kind.is("any")) {
     request.tool_choice = ToolChoice::required;
   } else if (kind.is("none")) {
@@ -42,7 +48,7 @@ void read_thinking(std::string_view key, json::Value value, Request& request) {
   }
   json::Value effort = key == "reasoning" || key == "output_config" ? value["effort"] : json::Value();
   if (key == "reasoning_effort") effort = value;
-  if (effort.is_string()) request.effort = effort.string();
+  if (effort.is_set()) request.effort = effort.string_or_raw();
   if (request.thinking) return;
   if (effort.is_string()) request.thinking = !effort.is("none");
   if (key == "reasoning" && value["enabled"].is_set()) request.thinking = value["enabled"].is_true();

@@ -35,6 +35,7 @@ AnswerRepairer::AnswerRepairer(const Request& request, Mending mending, bool str
     : protocol_(request.protocol),
       editor_(protocol::editor_of(protocol_)),
       tools_(request.tools),
+      only_tools_(request.only_tools()),
       max_tokens_(request.max_tokens),
       fix_(mending.fix),
       streamed_(streamed),
@@ -177,7 +178,11 @@ bool AnswerRepairer::cut_texts(const Event& event, const Layout& layout, const O
 }
 
 void AnswerRepairer::conclude(const Event& event, json::Value body, const Layout& layout, const Answer& answer) {
-  if (answer.ended_normally() && body.exists()) recovery_ = watch_.recover();
+  if (body.exists() && is_whole_turn(answer, body)) recovery_ = watch_.recover();
+  const auto is_allowed = [this](const Call& call) {
+    return is_among(only_tools_, tools_->find(call.name, call.name_space));
+  };
+  if (recovery_ && !std::ranges::all_of(recovery_->calls, is_allowed)) recovery_.reset();
   if (recovery_) {
     // The blank lines before the markup may have gone out already.
     std::size_t& first = recovery_->spans.front().begin;
@@ -203,10 +208,16 @@ void AnswerRepairer::conclude(const Event& event, json::Value body, const Layout
   send(event, body, splice);
 }
 
+bool AnswerRepairer::is_whole_turn(const Answer& answer, json::Value body) const {
+  const auto is_cut = [](json::Value item) { return item["status"].is("incomplete"); };
+  return answer.ended_normally() && !(max_tokens_ && answer.output_tokens >= max_tokens_) &&
+         std::ranges::none_of((streamed_ ? body["response"] : body)["output"].items(), is_cut);
+}
+
 bool AnswerRepairer::deserves_calls_as_finish(const Answer& answer, json::Value body) const {
   const bool is_right =
       protocol_ == Protocol::responses ? answer.finish_reason == "completed" : answer.finish == Finish::calls;
-  if (is_right || !answer.ended_normally() || (max_tokens_ && answer.output_tokens >= max_tokens_)) return false;
+  if (is_right || !is_whole_turn(answer, body)) return false;
   const std::vector<Call> calls = streamed_ && protocol_ == Protocol::responses
                                       ? protocol::read_whole(protocol_, body["response"].raw()).message.calls
                                       : answer.message.calls;

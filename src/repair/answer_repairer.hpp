@@ -55,6 +55,8 @@ class AnswerRepairer final : public protocol::AnswerStage {
   /// Leaves in the event's strings only what is unsent, before `limit` and not markup. Gives whether any text is left.
   bool cut_texts(const Event& event, const protocol::Layout& layout, const Offsets& limit, json::Splice& splice);
   void clean_call_deltas(json::Value body, json::Splice& splice);
+  /// Nothing hints that the turn was cut.
+  [[nodiscard]] bool is_whole_turn(const Answer& answer, json::Value body) const;
   [[nodiscard]] bool deserves_calls_as_finish(const Answer& answer, json::Value body) const;
   void send(const Event& event, json::Value body, json::Splice& splice);
   void send_added(std::string_view events);
@@ -63,6 +65,7 @@ class AnswerRepairer final : public protocol::AnswerStage {
   Protocol protocol_;
   const protocol::Editor& editor_;
   std::shared_ptr<const Toolset> tools_;
+  std::vector<const Tool*> only_tools_;
   std::optional<std::int64_t> max_tokens_;
   bool fix_;
   bool streamed_;

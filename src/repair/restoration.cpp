@@ -8,7 +8,7 @@ namespace {
 
 using Kind = trace::Repair::Kind;
 
-/// Other text up to this long is a placeholder. Longer text is the client's own, and stays.
+/// Other text up to this long, or in brackets, is a placeholder. Longer text is the client's own, and stays.
 constexpr std::size_t kLongestPlaceholder = 120;
 
 bool was_lost(const Reasoning& sent, const Reasoning& original) {
@@ -17,6 +17,7 @@ bool was_lost(const Reasoning& sent, const Reasoning& original) {
   const std::string_view copy = trim(sent.text);
   const std::string_view whole = trim(original.text);
   if (copy == whole) return false;
+  if ((copy.starts_with('[') && copy.ends_with(']')) || (copy.starts_with('(') && copy.ends_with(')'))) return true;
   // A fragment may end in a note that it was cut.
   return copy.size() <= kLongestPlaceholder ||
          (copy.size() < whole.size() && contains(whole, copy.substr(0, copy.size() / 2)));

@@ -13,14 +13,12 @@ struct KnownText {
 };
 
 // The first that matches counts. Routers and resellers put their own words around these.
-const std::array<KnownText, 15> kKnownTexts = {{
-    {Refusal::server_fault, {R"(Failed to parse input at pos|Invalid diff:|(?i:out of memory|engine ?(core|dead)))"}},
+const std::array<KnownText, 16> kKnownTexts = {{
+    {Refusal::server_fault,
+     {R"(Failed to parse input at pos|Invalid diff:|(?i:out of memory|cuda error|engine ?(core|dead)))"}},
     {Refusal::tools_not_enabled,
      {R"((?i)--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support (tools|function call))"
       R"(|no endpoints found that support tool)"}},
-    {Refusal::tool_choice, {R"((?i)tool[_ ]choice|no function named)"}},
-    {Refusal::context_limit,
-     {R"((?i)context[ _](length|size|window)|prompt is too long|maximum model length|too many (input )?tokens)"}},
     {Refusal::reasoning_missing,
      {R"((?i)in the thinking mode must be passed back|missing .?reasoning|reasoning\w*.? (field )?is (missing|required))"
       R"(|must start with a thinking block|expected .thinking. or|without its required .reasoning. item)"}},
@@ -30,6 +28,13 @@ const std::array<KnownText, 15> kKnownTexts = {{
     {Refusal::result_without_call,
      {R"((?i)must be a response to a prec\w+ message|unexpected .*tool_use_id|no tool call found for)"
       R"(|missing field .tool_call_id)"}},
+    {Refusal::tool_choice, {R"((?i)tool[_ ]choice|no function named)"}},
+    {Refusal::context_limit,
+     {R"((?i)context[ _](length|size|window\b)|(prompt|input|request) (is )?too (long|large)|maximum model length)"
+      R"(|too many (input )?tokens|\b(prompt|input|tokens) .{0,30}exceed|exceeds? .{0,30}(max\w* length|token limit))"
+      R"(|range of input length)"}},
+    {Refusal::credentials,
+     {R"((?i)api.?key .{0,20}(expired|invalid|not valid)|(invalid|incorrect) api.?key|credit balance|insufficient (balance|quota|credit))"}},
     {Refusal::id_repeated,
      {R"((?i)duplicate (value for )?.?(tool_)?call_id|duplicate tool output|tool_use. ids must be unique)"}},
     {Refusal::replayed_arguments, {R"((?i)tool call (function\.)?arguments|function\.arguments)"}},

@@ -63,7 +63,14 @@ std::string completion_request(const Engine& engine, const Request& request, con
                                std::string_view prompt, std::int64_t tokens_spent) {
   if (engine.adds_bos && prompt.starts_with(dsml::kBos)) prompt.remove_prefix(dsml::kBos.size());
   json::Object body;
-  body.add("model", request.model).add("stream", true).add("stream_options", json::Object().add("include_usage", true));
+  json::Object usage;
+  usage.add("include_usage", true);
+  // At a stop string we hang up before the last chunk, so every chunk has to carry the counts.
+  if (!request.stop_strings.empty()) {
+    if (engine.server == "llama.cpp") body.add("timings_per_token", true);
+    if (engine.server == "vllm" || engine.server == "sglang") usage.add("continuous_usage_stats", true);
+  }
+  body.add("model", request.model).add("stream", true).add("stream_options", usage);
   if (request.max_tokens) {
     body.add("max_tokens", std::max<std::int64_t>(1, *request.max_tokens - tokens_spent));
   } else if (engine.server == "vllm") {

@@ -52,13 +52,17 @@ void NativeAnswer::read_chunk(json::Value chunk) {
     usage_ = {usage["prompt_tokens"].integer().value_or(0), usage["completion_tokens"].integer().value_or(0),
               usage["prompt_tokens_details"]["cached_tokens"].integer().value_or(0)};
   }
+  if (const json::Value timings = chunk["timings"]; timings.is_filled() && !chunk["usage"].is_filled()) {
+    usage_.cached = timings["cache_n"].integer().value_or(0);
+    usage_.input = usage_.cached + timings["prompt_n"].integer().value_or(0);
+  }
   if (const json::Value reason = choice["finish_reason"]; reason.is_filled() && !needs_forcing_) {
     ending_ = finish_from(reason.string());
     if (ending_ >= Finish::aborted)
       failure_ = "the server ended the completion with the finish reason " + reason.string();
     needs_forcing_ = !forced_opening_.empty() && ending_ == Finish::natural;
   }
-  if (pipeline_.is_over() || !failure_.empty()) end();
+  if (pipeline_.has_stopped() || !failure_.empty()) end();
 }
 
 void NativeAnswer::take_text(const std::string& piece) {
@@ -94,7 +98,8 @@ std::string NativeAnswer::force() {
 
 void NativeAnswer::end() {
   is_over_ = true;
-  if (failure_.empty() && !needs_forcing_ && (ending_ || pipeline_.is_over())) {
+  if (pipeline_.has_stopped()) raw_.resize(raw_.size() - std::min(raw_.size(), pipeline_.unused_bytes()));
+  if (failure_.empty() && !needs_forcing_ && (ending_ || pipeline_.has_stopped())) {
     pipeline_.finish({ending_.value_or(Finish::natural), {usage_.input, tokens(), usage_.cached}});
     return;
   }

@@ -32,6 +32,15 @@ std::string_view whole_characters(std::string_view text) {
   return text;
 }
 
+bool has_bad_json(const dsml::Block& block, std::string_view text) {
+  const auto is_bad = [text](const Parameter& parameter) {
+    return parameter.closed && parameter.form == Parameter::Form::json &&
+           json::Document(parameter.value.in(text)).error();
+  };
+  return std::ranges::any_of(
+      block.invokes, [&](const dsml::Invoke& invoke) { return std::ranges::any_of(invoke.parameters, is_bad); });
+}
+
 }  // namespace
 
 Pipeline::Pipeline(Parsing parsing, protocol::AnswerWriter& writer)
@@ -94,7 +103,8 @@ bool Pipeline::is_exact(const dsml::Block& block) const {
 
 bool Pipeline::write_block(const dsml::Block& block, bool is_open) {
   const bool has_begun = invoke_ > 0 || is_in_call_;
-  if (!is_exact(block) || (!is_open && block.invokes.empty())) {
+  if (!is_exact(block) ||
+      (!is_open && (block.invokes.empty() || (parsing_.needs_sound_json && has_bad_json(block, text_))))) {
     // A call that has begun to go out cannot be taken back. Its arguments stay unclosed, so that no client runs it.
     has_broken_call_ = has_broken_call_ || is_in_call_;
     is_in_call_ = is_in_value_ = false;
@@ -109,6 +119,9 @@ bool Pipeline::write_block(const dsml::Block& block, bool is_open) {
     done_ = block.span.begin;
   }
   for (; invoke_ < block.invokes.size(); ++invoke_) {
+    is_over_ =
+        calls_ > 0 && !is_in_call_ && !is_among(parsing_.only_tools, parsing_.tools->find(block.invokes[invoke_].name));
+    if (is_over_) return true;
     if (!write_invoke(block.invokes[invoke_])) {
       if (is_open) return false;
       break;
@@ -122,25 +135,39 @@ bool Pipeline::write_block(const dsml::Block& block, bool is_open) {
   return true;
 }
 
+void Pipeline::begin_call(const dsml::Invoke& invoke, const Tool* tool) {
+  Call call{.id = parsing_.make_call_id ? parsing_.make_call_id(calls_) : new_call_id(), .name = invoke.name};
+  if (tool != nullptr) {
+    call.name = tool->name;
+    call.name_space = tool->name_space;
+    call.custom = tool->custom;
+  }
+  writer_.begin_call(std::move(call));
+}
+
 bool Pipeline::write_invoke(const dsml::Invoke& invoke) {
-  if (!std::exchange(is_in_call_, true)) {
-    Call call{.id = parsing_.make_call_id ? parsing_.make_call_id(calls_) : new_call_id(), .name = invoke.name};
-    if (const Tool* tool = parsing_.tools->find(invoke.name)) {
-      call.name = tool->name;
-      call.name_space = tool->name_space;
-      call.custom = tool->custom;
+  const Tool* const tool = is_in_call_ ? nullptr : parsing_.tools->find(invoke.name);
+  if (tool != nullptr && tool->custom) {
+    // Nothing in free text would show a client that it was cut, so it goes out only when it is whole.
+    if (!invoke.closed) return false;
+    begin_call(invoke, tool);
+    const auto input = std::ranges::max_element(invoke.parameters, {}, [](const Parameter& parameter) {
+      return std::pair(parameter.name == "input", parameter.value.size());
+    });
+    if (input != invoke.parameters.end()) writer_.add_arguments(input->value.in(text_));
+  } else {
+    if (!std::exchange(is_in_call_, true)) {
+      parameter_ = 0;
+      begin_call(invoke, tool);
+      writer_.add_arguments("{");
     }
-    is_custom_ = call.custom;
-    parameter_ = 0;
-    writer_.begin_call(std::move(call));
-    write_arguments("{");
+    for (; parameter_ < invoke.parameters.size(); ++parameter_) {
+      write_parameter(invoke.parameters[parameter_]);
+      if (is_in_value_) return false;
+    }
+    if (!invoke.closed) return false;
+    writer_.add_arguments("}");
   }
-  for (; parameter_ < invoke.parameters.size(); ++parameter_) {
-    write_parameter(invoke.parameters[parameter_]);
-    if (is_in_value_) return false;
-  }
-  if (!invoke.closed) return false;
-  write_arguments("}");
   done_ = invoke.span.end;
   is_in_call_ = false;
   ++calls_;
@@ -158,9 +185,7 @@ void Pipeline::write_parameter(const Parameter& parameter) {
   if (!parameter.closed) piece = whole_characters(piece);
   done_ += piece.size();
   is_in_value_ = !parameter.closed;
-  if (is_custom_) {
-    writer_.add_arguments(parameter_ == 0 ? piece : "");
-  } else if (is_text) {
+  if (is_text) {
     json::append_escaped(json, piece);
     writer_.add_arguments(json += parameter.closed ? "\"" : "");
   } else {
@@ -185,14 +210,18 @@ void Pipeline::write_prose(std::size_t end, bool is_settled) {
 void Pipeline::write_content(std::size_t end, bool is_settled) {
   std::string_view piece = Span{done_, end}.in(text_);
   std::size_t held = 0;
+  // The one that ends first counts, as it would if the text came a byte at a time.
+  Span first{piece.size(), std::string_view::npos};
   for (const std::string& stop : parsing_.stop_strings) {
-    if (const std::size_t found = piece.find(stop); found != std::string_view::npos) {
-      piece = piece.substr(0, found);
+    const std::size_t found = piece.find(stop);
+    if (found != std::string_view::npos && std::pair(found + stop.size(), found) < std::pair(first.end, first.begin)) {
+      first = {found, found + stop.size()};
       stop_string_ = stop;
       is_settled = is_over_ = true;
     }
     held = std::max(held, overlap(piece, stop));
   }
+  piece = piece.substr(0, first.begin);
   if (!is_settled) {
     piece = whole_characters(
         piece.substr(0, piece.size() - std::max({held, overlap(piece, dsml::kEos), overlap(piece, "\n\n")})));

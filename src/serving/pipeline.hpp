@@ -28,6 +28,10 @@ struct Parsing {
   /// They end the content only: one inside the reasoning or a call's arguments would cut the call.
   std::vector<std::string> stop_strings;
   std::size_t most_calls = std::numeric_limits<std::size_t>::max();
+  /// Where some are named, a further call of another tool ends the answer.
+  std::vector<const Tool*> only_tools;
+  /// The protocol has no way to carry arguments that are not JSON.
+  bool needs_sound_json = false;
   /// A block is held back until it is over, so that a damaged one can stay text as a whole.
   bool holds_blocks = false;
   std::function<std::string(std::size_t index)> make_call_id;
@@ -39,7 +43,9 @@ class Pipeline {
 
   void feed(std::string_view piece);
   /// A stop string has ended the answer, so generation can stop.
-  [[nodiscard]] bool is_over() const { return is_over_; }
+  [[nodiscard]] bool has_stopped() const { return !stop_string_.empty(); }
+  /// How much of the text that it was fed lay beyond the stop string's start.
+  [[nodiscard]] std::size_t unused_bytes() const { return text_.size() - done_; }
   /// `ending` is the server's. The finish reason is corrected by what was found in the text.
   void finish(protocol::Ending ending);
   /// For a completion that broke off: sends what was held back, and does not end the answer.
@@ -54,7 +60,7 @@ class Pipeline {
   [[nodiscard]] bool is_exact(const dsml::Block& block) const;
   bool write_invoke(const dsml::Invoke& invoke);
   void write_parameter(const dsml::Parameter& parameter);
-  void write_arguments(std::string_view json) { writer_.add_arguments(is_custom_ ? std::string_view() : json); }
+  void begin_call(const dsml::Invoke& invoke, const Tool* tool);
 
   Parsing parsing_;
   protocol::AnswerWriter& writer_;
@@ -72,7 +78,6 @@ class Pipeline {
   std::size_t parameter_ = 0;
   bool is_in_call_ = false;
   bool is_in_value_ = false;
-  bool is_custom_ = false;
   std::size_t calls_ = 0;
   bool follows_calls_ = false;
   bool has_broken_call_ = false;

@@ -51,7 +51,12 @@ class Renderer {
     if (result_.refusal) return std::move(result_);
     Object chat;
     add_tools(chat);
-    chat.add("messages", messages()).add_filled("reasoning_effort", effort_for(request_.effort, dialect_));
+    chat.add("messages", messages());
+    if (dialect_.numbered_effort && !request_.effort.empty() && std::ranges::all_of(request_.effort, is_digit)) {
+      chat.add("reasoning_effort", json::Raw{request_.effort});
+    } else {
+      chat.add_filled("reasoning_effort", effort_for(request_.effort, dialect_));
+    }
     if (!request_.response_schema.empty()) chat.add("response_format", json::Raw{request_.response_schema});
     const json::Document document(chat.text());
     const bool thinking = request_.thinking.value_or(how_.thinks_by_default);
@@ -63,6 +68,8 @@ class Renderer {
                        .thinking = result_.prompt.ends_with(dsml::kThink),
                        .tools = request_.may_call() ? request_.tools : nullptr,
                        .stop_strings = request_.stop_strings,
+                       .only_tools = request_.only_tools(),
+                       .needs_sound_json = !request_.stream && request_.protocol == Protocol::messages,
                        .holds_blocks = !request_.stream};
     if (!request_.allows_parallel_calls) result_.parsing.most_calls = 1;
     if (request_.forces_call()) force_call();
@@ -79,6 +86,11 @@ class Renderer {
     if (request_.tool_choice == ToolChoice::named && request_.tools->find(request_.chosen_tool) == nullptr) {
       return fmt::format("tool_choice names \"{}\", which is not among the tools", request_.chosen_tool);
     }
+    const auto is_ours_to_call = [only = request_.only_tools()](const Tool& tool) {
+      return !tool.is_built_in && is_among(only, &tool);
+    };
+    if (request_.forces_call() && std::ranges::none_of(request_.tools->all(), is_ours_to_call))
+      return "tool_choice demands a server-side tool, and none runs here";
     for (const HistoryEntry& entry : request_.history) {
       if (!entry->foreign_content.empty())
         return fmt::format("the content type \"{}\" in message {} cannot be carried", entry->foreign_content,
@@ -91,11 +103,11 @@ class Renderer {
   void add_tools(Object& chat) {
     if (request_.tool_choice == ToolChoice::none) return;
     json::Array tools;
-    const Tool* const chosen = request_.tools->find(request_.chosen_tool);
+    const std::vector<const Tool*> only = request_.only_tools();
     for (const Tool& tool : request_.tools->all()) {
       if (tool.is_built_in) {
         result_.dropped.push_back("the server-side tool " + tool.name);
-      } else if (request_.tool_choice != ToolChoice::named || &tool == chosen) {
+      } else if (is_among(only, &tool)) {
         tools.add(Object().add("type", "function").add("function", function_of(tool)));
       }
     }

@@ -25,6 +25,7 @@ bool is_credential_word(std::string_view word) {
 }  // namespace
 
 bool is_credential_name(std::string_view name) {
+  if (equal_ignoring_case(name, "sec-websocket-protocol")) return true;  // Browsers have no other place for a key.
   for (std::size_t begin = 0, end = 0; end <= name.size(); ++end) {
     if (end < name.size() && is_letter(name[end])) continue;
     if (is_credential_word(Span{begin, end}.in(name))) return true;

@@ -30,10 +30,12 @@ TEST(DsmlCommand, ARejectionExits1WithItsNameItsPlaceAndAnExcerpt) {
 
 TEST(DsmlCommand, TheTolerantParseReadsWhatTheStrictOneRejects) {
   const std::string end = "<｜end▁of▁sentence｜>";
-  EXPECT_THAT(run({"dsml", "parse"}, {}, "So.</think>\n\n" + std::string(trim(block(invoke()))) + end).out, HasSubstr(R"("name":"read")"));
+  EXPECT_THAT(run({"dsml", "parse"}, {}, "So.</think>\n\n" + std::string(trim(block(invoke()))) + end).out,
+              HasSubstr(R"("name":"read")"));
   const std::string damaged = "So.</think>\n\n" + invoke() + end;
   EXPECT_EQ(run({"dsml", "parse"}, {}, damaged).status, 1);
-  EXPECT_THAT(run({"dsml", "parse", "--tolerant"}, {}, damaged).out, AllOf(HasSubstr(R"("name":"read")"), HasSubstr("wrapper")));
+  EXPECT_THAT(run({"dsml", "parse", "--tolerant"}, {}, damaged).out,
+              AllOf(HasSubstr(R"("name":"read")"), HasSubstr("wrapper")));
 }
 
 }  // namespace

@@ -47,6 +47,12 @@ TEST(Run, TheStatusAndTheOutputAreTheAgentsAndTheVerdictGoesToStandardError) {
   EXPECT_EQ(run(run_script(upstream.url(), "kill -9 $$")).status, 128 + SIGKILL);
 }
 
+TEST(Run, TheAgentGetsItsArgumentsExactly) {
+  const Finished finished =
+      run({"run", "--upstream", "http://127.0.0.1:9", "--", "/usr/bin/printf", "<%s>", "[a, b]", "", "--", "--fix"});
+  EXPECT_EQ(finished.out, "<[a, b]><><--><--fix>");
+}
+
 TEST(Run, AnAgentThatStopsWithACallInHandHasDroppedIt) {
   const FakeServer upstream(http_answer(answer(assistant({call()}))));
   EXPECT_THAT(run(run_script(upstream.url(), R"(ask "$1")")).err, HasSubstr("broken at harness"));
@@ -64,8 +70,9 @@ TEST(Run, SaysSoIfNoTrafficCameOrTheProgramIsMissing) {
 
 TEST(Run, TheUpstreamGetsOnlyItsOwnKeyAndTheAgentNeverSeesIt) {
   FakeServer upstream(leak());
-  const Finished finished = run(run_script(upstream.url(), R"(ask "$1"; ask "$1" other; set)", {"--api-key-env", "KEY"}),
-                                {"KEY=sk-real-0123456789"});
+  const Finished finished =
+      run(run_script(upstream.url(), R"(ask "$1"; ask "$1" other; set)", {"--api-key-env", "KEY"}),
+          {"KEY=sk-real-0123456789"});
   EXPECT_THAT(finished.out, AllOf(HasSubstr("KEY=tooltrace-"), Not(HasSubstr("sk-real"))));
   EXPECT_THAT(finished.err, HasSubstr("refused a request with 401"));
   ASSERT_EQ(upstream.requests().size(), 1);
@@ -110,7 +117,8 @@ class OnTerminal {
   [[nodiscard]] std::string read_through(std::string_view text) const {
     std::string screen;
     pollfd ready{terminal_, POLLIN, 0};
-    for (char c = 0; !screen.ends_with(text) && poll(&ready, 1, 20'000) == 1 && read(terminal_, &c, 1) == 1;) screen += c;
+    for (char c = 0; !screen.ends_with(text) && poll(&ready, 1, 20'000) == 1 && read(terminal_, &c, 1) == 1;)
+      screen += c;
     return screen;
   }
 

@@ -54,6 +54,9 @@ test("--native against llama-server", needsTemplate, async (t) => {
     const { url } = await gateway(t, llama, { flags });
     const stopped = await ask(url, "#talk", { stop: ["STOP"] });
     assert.deepEqual([stopped.message.content, stopped.finish_reason], ["One, two. ", "stop"]);
+    const messages = [{ role: "user", content: "#talk" }];
+    const count = async (more) => (await openai(url).chat.completions.create({ model, messages, ...more })).usage;
+    assert.equal((await count({ stop: ["One"] })).prompt_tokens, (await count()).prompt_tokens);
     assert.equal((await ask(url, "#talk", { max_tokens: 2 })).finish_reason, "length");
     assert.equal((await ask(url, "Which port?", { tool_choice: "none" })).message.tool_calls, undefined);
   });

@@ -17,14 +17,17 @@ using testing::Not;
 
 /// A plain completion endpoint that gives these texts in turn.
 FakeServer::Respond reciting(Texts texts) {
-  return [texts = std::move(texts), served = std::make_shared<std::atomic<std::size_t>>()](Peer& peer, const HttpMessage& request) {
+  return [texts = std::move(texts), served = std::make_shared<std::atomic<std::size_t>>()](Peer& peer,
+                                                                                           const HttpMessage& request) {
     if (!request.head.starts_with("POST /v1/completions")) {
       peer.send(http_answer("{}", 404));
       return;
     }
-    const json::Object choice = json::Object().add("text", texts[(*served)++ % texts.size()]).add("finish_reason", "stop");
+    const json::Object choice =
+        json::Object().add("text", texts[(*served)++ % texts.size()]).add("finish_reason", "stop");
     peer.send(kStreamHead);
-    peer.send_chunk("data: " + json::Object().add("choices", json::Array().add(choice)).take() + "\n\n" + std::string(kDone));
+    peer.send_chunk("data: " + json::Object().add("choices", json::Array().add(choice)).take() + "\n\n" +
+                    std::string(kDone));
     peer.send(kLastChunk);
   };
 }
@@ -40,22 +43,27 @@ Arguments native() { return {"--native", "--server", "vllm"}; }
 TEST(Native, PassesSamplingOnKeepsSpecialTokensAndRecordsWhatItDropped) {
   FakeServer upstream(reciting({"So.</think>" + block(invoke())}));
   const Served served(upstream.url(), native());
-  const HttpMessage got = ask(served.url(), http_post(kChatPath, request({user()}, R"(,"top_p":0.50,"service_tier":"flex")")));
+  const HttpMessage got =
+      ask(served.url(), http_post(kChatPath, request({user()}, R"(,"top_p":0.50,"service_tier":"flex")")));
   EXPECT_EQ(protocol::read_whole(Protocol::chat, got.body, false).finish, Finish::calls);
-  EXPECT_THAT(upstream.requests().back().body, AllOf(HasSubstr(R"("top_p":0.50)"), HasSubstr(R"("skip_special_tokens":false)"),
-                                                     Not(HasSubstr("service_tier"))));
+  EXPECT_THAT(
+      upstream.requests().back().body,
+      AllOf(HasSubstr(R"("top_p":0.50)"), HasSubstr(R"("skip_special_tokens":false)"), Not(HasSubstr("service_tier"))));
   const trace::Exchange recorded = served.exchanges()[0];
   EXPECT_EQ(recorded.prompt, last_prompt(upstream));
   EXPECT_EQ(recorded.dropped, Texts{"service_tier"});
 }
 
 TEST(Native, ANamedToolIsForcedAfterTheModelHasThought) {
-  FakeServer upstream(reciting({"So.</think>I would rather talk.",
-                                marked("<§parameter name=\"path\" string=\"true\">b</§parameter>\n</§invoke>\n</§tool_calls>")}));
+  FakeServer upstream(
+      reciting({"So.</think>I would rather talk.",
+                marked("<§parameter name=\"path\" string=\"true\">b</§parameter>\n</§invoke>\n</§tool_calls>")}));
   const Served served(upstream.url(), native());
   const std::string named = R"(,"stream":true,"tool_choice":{"type":"function","function":{"name":"read"}})";
-  const Answer got = protocol::read_stream(Protocol::chat, ask(served.url(), http_post(kChatPath, request({user()}, named))).body);
-  EXPECT_THAT(last_prompt(upstream), EndsWith(marked("<think>So.</think>\n\n<§tool_calls>\n<§invoke name=\"read\">\n")));
+  const Answer got =
+      protocol::read_stream(Protocol::chat, ask(served.url(), http_post(kChatPath, request({user()}, named))).body);
+  EXPECT_THAT(last_prompt(upstream),
+              EndsWith(marked("<think>So.</think>\n\n<§tool_calls>\n<§invoke name=\"read\">\n")));
   EXPECT_EQ(got.message.reasoning.text, "So.");
   EXPECT_EQ(got.message.text, "");
   ASSERT_EQ(got.message.calls.size(), 1);
@@ -63,7 +71,8 @@ TEST(Native, ANamedToolIsForcedAfterTheModelHasThought) {
 }
 
 TEST(Native, CodexGetsItsNamespaceAndItsCustomInputBack) {
-  const std::string patch = marked("<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a\n</§parameter>\n</§invoke>");
+  const std::string patch =
+      marked("<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a\n</§parameter>\n</§invoke>");
   FakeServer upstream(reciting({"So.</think>" + block(invoke("a", "files::open") + "\n" + patch)}));
   const Served served(upstream.url(), native());
   const HttpMessage got = ask(served.url(), http_post("/v1/responses", R"({"model":"m","input":"Go.","tools":[
@@ -74,6 +83,27 @@ TEST(Native, CodexGetsItsNamespaceAndItsCustomInputBack) {
   EXPECT_THAT(served.exchanges()[0].dropped, testing::Contains(HasSubstr("web_search")));
 }
 
+TEST(Native, AnUnfinishedCustomCallIsNeverDelivered) {
+  FakeServer upstream(reciting({marked(
+      "So.</think>\n\n<§tool_calls>\n<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a")}));
+  const Served served(upstream.url(), native());
+  const HttpMessage got =
+      ask(served.url(),
+          http_post("/v1/responses", R"({"input":"Go.","stream":true,"tools":[{"type":"custom","name":"patch"}]})"));
+  EXPECT_THAT(got.body, AllOf(HasSubstr("+ a"), Not(HasSubstr("custom_tool_call"))));
+}
+
+TEST(Native, ACallThatTheRequestRulesOutIsLeftOutAndIsNoFault) {
+  FakeServer upstream(reciting({"So.</think>\n\n" + block(invoke() + "\n" + invoke("b", "write"))}));
+  const Served served(upstream.url(), native());
+  for (const std::string_view more :
+       {R"(,"parallel_tool_calls":false)", R"(,"tool_choice":{"type":"function","function":{"name":"read"}})"}) {
+    const HttpMessage got = ask(served.url(), http_post(kChatPath, request({user()}, more)));
+    EXPECT_EQ(protocol::read_whole(Protocol::chat, got.body, false).message.calls.size(), 1) << more;
+  }
+  EXPECT_EQ(outcome(served.lines()), "healthy");
+}
+
 TEST(Native, RefusesByNameWhatItCannotCarryAndPassesOnTheServersError) {
   FakeServer upstream(http_answer(R"({"error":{"message":"too long"}})", 400));
   const Served served(upstream.url(), native());
@@ -81,7 +111,8 @@ TEST(Native, RefusesByNameWhatItCannotCarryAndPassesOnTheServersError) {
   const HttpMessage refusal = ask(served.url(), http_post(kChatPath, request({picture})));
   EXPECT_EQ(refusal.status(), 400);
   EXPECT_THAT(refusal.body, HasSubstr("image_url"));
-  const HttpMessage error = ask(served.url(), http_post("/v1/messages", R"({"model":"m","messages":[)" + user() + "]}"));
+  const HttpMessage error =
+      ask(served.url(), http_post("/v1/messages", R"({"model":"m","messages":[)" + user() + "]}"));
   EXPECT_EQ(error.status(), 400);
   EXPECT_THAT(error.body, AllOf(HasSubstr(R"("type":"error")"), HasSubstr("too long")));
 }

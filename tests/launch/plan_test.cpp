@@ -44,7 +44,8 @@ TEST_F(Planning, AnAgentIsKnownByItsProgramOrItsPackageAndNotByAnArgument) {
 
 TEST_F(Planning, SettingsOnTheCommandLineAreKeptUnderOurs) {
   const Plan made = plan({"claude", "--settings", R"({"env": {"A": "1", "ANTHROPIC_BASE_URL": "http://other"},
-    "hooks": {"PreToolUse": [{"matcher": "Own"}]}})", "-p", "hi"});
+    "hooks": {"PreToolUse": [{"matcher": "Own"}]}})",
+                          "-p", "hi"});
   EXPECT_EQ(made.command.words.size(), 5);
   const std::string text = written();
   const json::Document settings(text);
@@ -73,8 +74,9 @@ TEST_F(Planning, AProviderIsTakenFromTheModelOnlyWhereTheAgentWritesItSo) {
 }
 
 TEST_F(Planning, AModelsOwnEntryKeepsAllButItsAddress) {
-  save(".qwen/settings.json",
-       R"({"modelProviders": {"openai": [{"id": "m", "baseUrl": "http://other", "generationConfig": {"timeout": 5}}]}})");
+  save(
+      ".qwen/settings.json",
+      R"({"modelProviders": {"openai": [{"id": "m", "baseUrl": "http://other", "generationConfig": {"timeout": 5}}]}})");
   plan({"qwen", "--model=m"});
   EXPECT_THAT(written(), AllOf(HasSubstr("timeout"), HasSubstr("http://gw/host/v1"), Not(HasSubstr("other"))));
   save(".dsh/settings.yaml", "theme: dark\nllm-deepseek:\n  baseURL: 'http://other'\n");

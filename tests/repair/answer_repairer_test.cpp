@@ -57,10 +57,37 @@ TEST(Recovery, MakesCallsOfLeakedMarkupAndTakesItOutOfTheText) {
   });
 }
 
+TEST(Recovery, AStrayBacktickOrAClosedFenceHidesNothing) {
+  in_every_form([&](Protocol protocol, std::size_t piece) {
+    for (const std::string before : {"The ` key.\n", "```md\n```sh\nls\n```\n```\n\n"}) {
+      const std::string body = write_answer(protocol, saying("", before + block(invoke())), piece);
+      EXPECT_EQ(read_answer(protocol, mend(asking(protocol), body)).message.calls.size(), 1) << before;
+    }
+  });
+}
+
+TEST(Recovery, KeepsToTheToolsThatTheRequestAllows) {
+  Request request = asking(Protocol::chat);
+  request.allowed_tools = {"read"};
+  for (const std::string name : {"read", "write"}) {
+    const std::string body = write_answer(Protocol::chat, saying("", block(invoke("a", name))), 7);
+    EXPECT_EQ(read_answer(Protocol::chat, mend(request, body)).message.calls.size(), name == "read" ? 1 : 0);
+  }
+}
+
 TEST(Recovery, LeavesAnythingUnsafeAsText) {
   const std::string sound = block(invoke());
   const std::vector<Message> unsafe = {
       saying("", "```\n" + sound + "\n```"),
+      saying("", "```md\n```xml\n<a/>\n```\n" + sound + "\n```"),
+      saying("", "```\n      ```\n" + sound + "\n```"),
+      saying("", "- ~~~\n" + sound + "\n  ~~~"),
+      saying("", "A ` and then `" + sound + "`"),
+      saying("", "As in `\n" + sound + "\n`."),
+      saying("", "An example:\n\n    " + sound),
+      saying("", "<pre><code>\n" + sound + "\n</code></pre>"),
+      saying("", "The log has \"" + sound + "\", which I will not run."),
+      saying("", marked("<§tool_calls>\n") + invoke() + marked("\n<§inv")),
       saying("", block(invoke("a", "erase"))),
       saying("", block(invoke("a", "Read"))),
       saying("", sound + "\nThen:\n" + invoke("a", "erase")),
