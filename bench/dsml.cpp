@@ -1,13 +1,13 @@
-// Times the DSML code on the files of a folder. A file's name starts with what to do: scan, parse or encode.
+// Times the DSML code on one file. dsml.py makes the files.
 #include <benchmark/benchmark.h>
 
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "dsml/encoder.hpp"
 #include "dsml/scanner.hpp"
 #include "dsml/strict_parser.hpp"
+#include "support/environment.hpp"
 
 namespace tooltrace {
 namespace {
@@ -30,26 +30,20 @@ bool encode(std::string_view text) {
   return dsml::encode(request.root(), dialect(), true).prompt.size() > text.size() / 2;
 }
 
-void time_file(benchmark::State& state, const std::filesystem::path& file) {
+/// The input is in the variable BENCH_FILE.
+void time_file(benchmark::State& state, bool (*work)(std::string_view)) {
   std::ostringstream text;
-  text << std::ifstream(file, std::ios::binary).rdbuf();
-  const std::string name = file.filename();
-  auto* work = name.starts_with("scan") ? scan_in_pieces : parse;
-  if (name.starts_with("encode")) work = encode;
+  text << std::ifstream(environment_variable("BENCH_FILE"), std::ios::binary).rdbuf();
   while (state.KeepRunning()) {
     if (!work(text.view())) state.SkipWithError("the input was not understood");
   }
 }
 
+// NOLINTBEGIN: the library's own macros.
+BENCHMARK_CAPTURE(time_file, scan, scan_in_pieces);
+BENCHMARK_CAPTURE(time_file, parse, parse);
+BENCHMARK_CAPTURE(time_file, encode, encode);
+// NOLINTEND
+
 }  // namespace
 }  // namespace tooltrace
-
-int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (argc != 2) return 2;
-  for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it.
-    benchmark::RegisterBenchmark(entry.path().filename().c_str(), tooltrace::time_file, entry.path());
-  }
-  benchmark::RunSpecifiedBenchmarks();
-}

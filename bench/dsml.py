@@ -47,19 +47,19 @@ def inputs() -> dict[str, str]:
     }
 
 
-def median_seconds(texts: dict[str, str]) -> dict[str, float]:
+def median_seconds(work: str, text: str) -> float:
+    command = [str(rig.BUILD / "bench_dsml"), f"--benchmark_filter=/{work}", "--benchmark_format=json"]
+    command += ["--benchmark_repetitions=5", "--benchmark_min_time=0.1"]
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in texts.items():
-            (Path(folder) / name).write_text(text)
-        flags = ["--benchmark_format=json", "--benchmark_repetitions=5", "--benchmark_min_time=0.1"]
-        output = subprocess.run([str(rig.BUILD / "bench_dsml"), *flags, folder], check=True, capture_output=True).stdout
+        (file := Path(folder) / "input").write_text(text)
+        output = subprocess.run(command, env={"BENCH_FILE": str(file)}, check=True, capture_output=True).stdout
     runs = json.loads(output)["benchmarks"]
-    return {run["run_name"]: run["cpu_time"] / 1e9 for run in runs if run.get("aggregate_name") == "median"}
+    return float(next(run["cpu_time"] for run in runs if run.get("aggregate_name") == "median")) / 1e9
 
 
 def main() -> int:
     texts = inputs()
-    seconds = median_seconds(texts)
+    seconds = {name: median_seconds(name.split()[0], text) for name, text in texts.items()}
     small, large = list(texts)[:2]
     print("| work | time | speed | target |\n|---|---|---|---|")
     met = []

@@ -74,8 +74,8 @@ class CallCheck {
   [[nodiscard]] bool is_tools_own_output(const ToolResult& result) const {
     constexpr std::size_t kLongestRefusal = 120;
     const std::string_view text = trim(result.text);
-    return !result.is_error && !text.empty() && text != "null" && !agents::reads_like_error(text) &&
-           !(text.size() <= kLongestRefusal && contains(text, call_.name));
+    const bool names_tool = text.size() <= kLongestRefusal && contains(text, call_.name);
+    return !result.is_error && !text.empty() && text != "null" && !agents::reads_like_error(text) && !names_tool;
   }
 
   [[nodiscard]] std::optional<Finding> check_undeclared() const {

@@ -208,8 +208,7 @@ void record_sequel(Turn& parent, const Scene& scene, const Past& past, std::int6
       sequel.user_text += std::string_view(history[at]->text).substr(0, kKeptBytes);
     }
   }
-  const std::vector<Call> none;
-  const std::vector<Call>& replayed = past.replay != nullptr ? past.replay->calls : none;
+  const std::vector<Call> replayed = past.replay != nullptr ? past.replay->calls : std::vector<Call>();
   const std::vector<std::optional<std::size_t>> partners = pair_calls(calls, replayed);
   for (std::size_t index = 0; index < calls.size(); ++index) {
     Track& track = parent.tracks[index];

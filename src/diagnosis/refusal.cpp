@@ -128,7 +128,8 @@ class Explanation {
 
   [[nodiscard]] Finding missing_reasoning() const {
     for (int severity = 0; severity < 3; ++severity) {
-      for (auto entry = history_.rbegin(); entry != history_.rend(); ++entry) {
+      for (std::size_t index = history_.size(); index-- > 0;) {
+        const HistoryEntry* const entry = &history_[index];
         const std::string_view fault = (*entry)->role == Role::assistant ? reasoning_fault(**entry, severity) : "";
         if (fault.empty()) continue;
         return with_changes(

@@ -62,14 +62,15 @@ class Conclusion {
       std::ranges::move(follow_calls(turn), std::back_inserter(findings));
       std::optional<std::size_t>& later_tools = went_on_with[turn.conversation];
       const bool sound = std::ranges::none_of(findings, &Finding::is_error);
-      for (auto finding = findings.rbegin(); finding != findings.rend(); ++finding) {
-        if (turn.may_be_transient && retry_succeeded[index] && finding->is_error &&
-            finding->boundary() <= Boundary::runtime) {
-          finding->is_error = false;
-          finding->summary += " The same request then succeeded.";
+      std::ranges::reverse(findings);
+      for (Finding& finding : findings) {
+        if (turn.may_be_transient && retry_succeeded[index] && finding.is_error &&
+            finding.boundary() <= Boundary::runtime) {
+          finding.is_error = false;
+          finding.summary += " The same request then succeeded.";
         }
-        finding->recovered = finding->is_error && later_tools >= turn.tools->all().size();
-        found.emplace_back(std::move(*finding), index);
+        finding.recovered = finding.is_error && later_tools >= turn.tools->all().size();
+        found.emplace_back(std::move(finding), index);
       }
       if (sound && turn.answer.is_complete()) later_tools = std::max(later_tools.value_or(0), turn.tools->all().size());
       verdict_.calls += turn.tracks.size();

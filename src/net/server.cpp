@@ -29,13 +29,16 @@ struct Worker {
   std::thread thread;
 };
 
+/// Waits for `task`, and for what it has posted.
 void run_on(Loop& loop, const std::function<void()>& task) {
-  std::promise<void> done;
-  loop.post([&] {
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> finished = done->get_future();
+  loop.post([&loop, &task, done] {
     task();
-    done.set_value();
+    // What a loop's own thread posts is queued later than what another posts meanwhile, so this has to come from here.
+    loop.post([done] { done->set_value(); });
   });
-  done.get_future().wait();
+  finished.wait();
 }
 
 }  // namespace
@@ -94,7 +97,6 @@ class Server::Threads {
         if (&worker == &workers_[0]) std::ignore = acceptor_.close(ignored);
         worker.connections->close_all();
       });
-      run_on(worker.loop, [] {});  // The handlers are told through the loop.
     }
   }
 

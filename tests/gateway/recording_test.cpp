@@ -71,7 +71,8 @@ TEST(Recording, AnExchangeUnderWayIsRecordedWhenTheGatewayStops) {
   Peer client(gateway.url());
   client.send(http_post(kChatPath, "{}"));
   client.read_through("begun");
-  EXPECT_EQ(gateway.stop(SIGINT).status, 0);
+  const Finished stopped = gateway.stop(SIGINT);
+  ASSERT_EQ(stopped.status, 0) << stopped.err;
   EXPECT_EQ(gateway.exchanges()[0].answer, "begun");
 }
 
