@@ -226,6 +226,7 @@ void Channel::open(const Outgoing& request, Incoming& incoming, std::function<vo
   incoming_ = &incoming;
   on_progress_ = std::move(on_progress);
   attempts_ = 0;
+  set(CURLOPT_FORBID_REUSE, 0L);
   set(CURLOPT_URL, std::string(request.url).c_str());
   set_headers(request.headers);
   set(CURLOPT_HTTPGET, 1L);
@@ -255,6 +256,9 @@ void Channel::on_header_line(std::string_view line) {
     CurlLong status = 0;
     curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
     if (status >= 200) incoming_->status = static_cast<int>(status);
+    // It closes the connection after a stream, having said keep-alive, and a request sent just then would be lost.
+    if (header(incoming_->headers, "server") == "llama.cpp" && header(incoming_->headers, "content-length").empty())
+      set(CURLOPT_FORBID_REUSE, 1L);
     note_progress();
   }
 }

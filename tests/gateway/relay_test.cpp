@@ -225,5 +225,12 @@ TEST(Relay, TheTimeoutIsForSilenceAndNotForLength) {
   EXPECT_EQ(gateway.exchanges()[0].ended, Ended::timeout);
 }
 
+TEST(Relay, AConnectionThatLlamaServerIsAboutToCloseIsNotUsedAgain) {
+  FakeServer server("HTTP/1.1 200 OK\r\nserver: llama.cpp\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n");
+  const Served gateway(server.url(), {"--threads", "1"});
+  for (int turn = 0; turn < 2; ++turn) EXPECT_EQ(ask(gateway.url(), http_post("/v1/completions", "{}")).body, "a");
+  EXPECT_EQ(server.connections(), 2);
+}
+
 }  // namespace
 }  // namespace tooltrace::kit
