@@ -129,9 +129,8 @@ def measure(feature: Feature, folder: Path) -> bool:
     floor, cost = (statistics.median(column) for column in zip(*runs, strict=True))
     met = feature.target is None or cost / floor <= feature.target
     target = f"{feature.target}×" if feature.target else "none"
-    print(
-        f"| {feature.name} | {floor:.0f} µs | {cost:.0f} µs | {cost / floor:.2f}× | {target} |{'' if met else ' MISSED'}"
-    )
+    note = "" if met else " MISSED"
+    print(f"| {feature.name} | {floor:.0f} µs | {cost:.0f} µs | {cost / floor:.2f}× | {target} |{note}")
     return met
 
 

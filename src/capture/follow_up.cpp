@@ -53,8 +53,8 @@ Captured FollowUp::conclude(const std::vector<net::Incoming>& answers) {
     const json::Document slots(answer.body);
     if (std::optional<Captured> own = find_own_slot(slots.root(), clues_)) return std::move(*own);
     const bool may_pass = answer.status == 500 || answer.status == 502 || answer.status == 503 || answer.status == 504;
-    found_slots_hidden_ = answer.state == net::Incoming::State::complete && !may_pass && !contains(answer.body, "\"generated\"") &&
-                          !contains(answer.body, "\"is_processing\":true");
+    found_slots_hidden_ = answer.state == net::Incoming::State::complete && !may_pass &&
+                          !contains(answer.body, "\"generated\"") && !contains(answer.body, "\"is_processing\":true");
   }
   if (captured_.raw) return std::move(captured_);
   if (is_llama_) {

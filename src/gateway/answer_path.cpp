@@ -42,7 +42,8 @@ std::string_view AnswerPath::take_outgoing() {
   const std::string_view fresh = std::string_view(outgoing).substr(std::exchange(forwarded_, outgoing.size()));
   if (!is_too_large) return fresh;
   passing_ = fresh;
-  kept_ = stage_ != nullptr ? served() : std::move(body_);
+  if (stage_ != nullptr) body_ = served();
+  kept_ = std::move(body_);
   body_.clear();
   return passing_;
 }

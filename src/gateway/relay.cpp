@@ -104,8 +104,20 @@ void Relay::send() {
                                     [this] { on_progress(); });
 }
 
+bool Relay::may_quote_our_key() const {
+  const std::optional<std::string>& key = worker_.shared().options.api_key;
+  return incoming_.status >= 400 && key && !key->empty() && incoming_.body.size() < kLargestBacklog;
+}
+
 void Relay::begin_answer() {
   trace::Exchange& exchange = record_->exchange;
+  if (may_quote_our_key()) {
+    // The client never had this key.
+    trace::Secrets ours;
+    ours.add(worker_.shared().options.api_key.value_or(""));
+    ours.mask(incoming_.body);
+    std::erase_if(incoming_.headers, [](const Header& field) { return field.name == "content-length"; });
+  }
   protocol::AnswerStage* const stage = leg_->begin(incoming_);
   exchange.status = incoming_.status;
   Headers& headers = exchange.response_headers = std::move(incoming_.headers);
@@ -138,7 +150,7 @@ void Relay::on_progress() {
     incoming_.state = State::complete;
   }
   const bool is_open = incoming_.state == State::open;
-  if (incoming_.status && !path_ && !(is_open && leg_->withholds(incoming_))) begin_answer();
+  if (incoming_.status && !path_ && !(is_open && (leg_->withholds(incoming_) || may_quote_our_key()))) begin_answer();
   take_new_bytes();
   if (incoming_.state == State::complete) {
     end(Ended::complete);

@@ -27,6 +27,7 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   void open_leg();
   void send();
   void on_progress();
+  [[nodiscard]] bool may_quote_our_key() const;
   void begin_answer();
   void take_new_bytes();
   void forward();

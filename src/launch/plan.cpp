@@ -160,7 +160,7 @@ class Planner {
     return with_yaml_values(read_if_present(path(file.copy_of.file)), file.copy_of.key, fill(file.text));
   }
 
-  std::string write(std::string_view name, std::string_view text) const {
+  std::string write(std::string_view name, std::string_view text) {
     const std::filesystem::path file = target_.folder / name;
     if (!(std::ofstream(file, std::ios::binary) << text << std::flush))
       throw Error(fmt::format("{} could not be written", file.string()));

@@ -34,7 +34,7 @@ test("against llama-server", needsTemplate, async (t) => {
       assert.match(second.prompt, /#space.*contents 1/s);
       const { boundary, findings } = served.diagnose();
       assert.equal(boundary, "parser");
-      assert.match(JSON.stringify(findings[0].evidence), /  a\.txt\\+n.*a\.txt/);
+      assert.match(JSON.stringify(findings[0].evidence), / {2}a\.txt\\+n.*a\.txt/);
     });
   }
 

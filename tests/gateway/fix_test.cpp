@@ -27,7 +27,10 @@ class LabellingServer {
   explicit LabellingServer(std::function<std::string()> make_call = [] { return call("call_0"); })
       : server_([make_call = std::move(make_call)](Peer& peer, const HttpMessage& asked) {
           const std::size_t label = asked.head.find("x-label: ");
-          if (label == std::string::npos) return void(peer.send(http_answer("{}", 404)));
+          if (label == std::string::npos) {
+            peer.send(http_answer("{}", 404));
+            return;
+          }
           const std::string reasoning = asked.head.substr(label + 9, asked.head.find('\r', label) - label - 9);
           peer.send(http_answer(answer(assistant({make_call()}, ",\"reasoning_content\":" + json::quote(reasoning)))));
         }) {}
@@ -163,7 +166,10 @@ void check_recovery(const trace::Exchange& recorded, json::Value expected) {
   std::string body;
   std::size_t split = 0;
   const FakeServer server([&](Peer& peer, const HttpMessage& /*asked*/) {
-    if (body.starts_with('{')) return void(peer.send(http_answer(body)));
+    if (body.starts_with('{')) {
+      peer.send(http_answer(body));
+      return;
+    }
     peer.send(kStreamHead);
     for (const std::string& part : {body.substr(0, split), body.substr(split)}) {
       if (!part.empty()) peer.send_chunk(part);

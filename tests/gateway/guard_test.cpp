@@ -79,6 +79,7 @@ TEST(Keys, NoKeyReachesTheStoreTheLogOrAnError) {
     const HttpMessage reply =
         ask(gateway.url(), http_post("/v1/chat/completions?key=" + keys[1], request({user()}),
                                      "authorization: Bearer " + keys[0] + "\r\ncookie: s=" + keys[2] + "\r\n"));
+    EXPECT_THAT(reply.body, Not(HasSubstr(keys[3])));
     std::string everything = url == closed ? reply.body : "";
     everything += run({"traces", "export", "--all", "--store", gateway.store()}).out +
                   run({"diagnose", "--store", gateway.store()}).out;
