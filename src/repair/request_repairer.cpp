@@ -23,11 +23,11 @@ ReasoningField choose_field(const Request& request, const KnownTurns& known, con
   if (request.protocol != Protocol::chat)
     return request.protocol == Protocol::messages ? ReasoningField::thinking_block : ReasoningField::item;
   if (habits.field) return *habits.field;
-  for (auto turn = known.rbegin(); turn != known.rend(); ++turn) {
-    if (*turn && is_chat_field((*turn)->reasoning)) return (*turn)->reasoning.fullest_field();
+  for (std::size_t at = known.size(); at-- > 0;) {
+    if (known[at] && is_chat_field(known[at]->reasoning)) return known[at]->reasoning.fullest_field();
   }
-  for (auto entry = request.history.rbegin(); entry != request.history.rend(); ++entry) {
-    if (is_chat_field((*entry)->reasoning)) return (*entry)->reasoning.fullest_field();
+  for (std::size_t at = request.history.size(); at-- > 0;) {
+    if (is_chat_field(request.history[at]->reasoning)) return request.history[at]->reasoning.fullest_field();
   }
   return ReasoningField::reasoning_content;
 }

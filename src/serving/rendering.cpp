@@ -29,9 +29,8 @@ Object function_of(const Tool& tool) {
   }
   Object function;
   function.add("name", qualified(tool.name_space, tool.name)).add("description", description);
-  return function.add("parameters", json::Raw{tool.custom            ? kCustomSchema
-                                              : tool.schema.is_set() ? tool.schema.raw()
-                                                                     : "{}"});
+  const std::string_view schema = tool.schema.is_set() ? tool.schema.raw() : "{}";
+  return function.add("parameters", json::Raw{tool.custom ? kCustomSchema : schema});
 }
 
 /// As the hosted API reads the names that clients use.

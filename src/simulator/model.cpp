@@ -98,7 +98,7 @@ Model::Model(std::string_view script) {
       scene.completions[results] = turn.value.string();
     }
     if (!scene.completions.contains(0))
-      throw Error(fmt::format("the cue \"{}\" needs a completion for \"0\"", scene.cue));
+      throw Error(fmt::format(R"(the cue "{}" needs a completion for "0")", scene.cue));
   }
   std::ranges::stable_partition(scenes_, [](const Scene& scene) { return !scene.cue.empty(); });
 }

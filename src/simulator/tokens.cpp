@@ -11,7 +11,7 @@ std::string tokenize(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); at += kTokenBytes) {
     const std::string_view bytes = text.substr(at, kTokenBytes);
     std::uint32_t id = 1;
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) id = (id << 8U) | static_cast<unsigned char>(*byte);
+    for (std::size_t left = bytes.size(); left-- > 0;) id = (id << 8U) | static_cast<unsigned char>(bytes[left]);
     ids.add(id);
   }
   return ids.take();

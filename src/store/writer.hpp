@@ -46,8 +46,8 @@ class Writer {
   void tidy();
 
   EntryId take_id();
-  void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange,
-           const RequestPieces& pieces, const PackedExchange& packed);
+  void add(EntryId id, std::optional<EntryId> conversation, const trace::Exchange& exchange, const RequestPieces& cuts,
+           const PackedExchange& packed);
   void add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note);
 
   void set_conversation(EntryId id, EntryId conversation);

@@ -36,6 +36,8 @@ TEST(DsmlCommand, TheTolerantParseReadsWhatTheStrictOneRejects) {
   EXPECT_EQ(run({"dsml", "parse"}, {}, damaged).status, 1);
   EXPECT_THAT(run({"dsml", "parse", "--tolerant"}, {}, damaged).out,
               AllOf(HasSubstr(R"("name":"read")"), HasSubstr("wrapper")));
+  EXPECT_THAT(run({"dsml", "parse", "--tolerant"}, {}, "So.</think>A</think>" + end + "B").out,
+              AllOf(HasSubstr("special-token-in-text"), HasSubstr("text-after-eos")));
 }
 
 }  // namespace

@@ -21,10 +21,12 @@ using testing::HasSubstr;
 
 Request read_chat(const std::string& body) { return protocol::RequestReader(1 << 20, 0).read(Protocol::chat, body); }
 
+std::string usual_call() { return call("call_0"); }
+
 /// Answers each request with `call`, and with reasoning that names the request's `x-label`. It knows no other route.
 class LabellingServer {
  public:
-  explicit LabellingServer(std::function<std::string()> make_call = [] { return call("call_0"); })
+  explicit LabellingServer(std::function<std::string()> make_call = usual_call)
       : server_([make_call = std::move(make_call)](Peer& peer, const HttpMessage& asked) {
           const std::size_t label = asked.head.find("x-label: ");
           if (label == std::string::npos) {

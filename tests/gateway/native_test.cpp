@@ -73,7 +73,7 @@ TEST(Native, ANamedToolIsForcedAfterTheModelHasThought) {
 TEST(Native, CodexGetsItsNamespaceAndItsCustomInputBack) {
   const std::string patch =
       marked("<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a\n</§parameter>\n</§invoke>");
-  FakeServer upstream(reciting({"So.</think>" + block(invoke("a", "files::open") + "\n" + patch)}));
+  const FakeServer upstream(reciting({"So.</think>" + block(invoke("a", "files::open") + "\n" + patch)}));
   const Served served(upstream.url(), native());
   const HttpMessage got = ask(served.url(), http_post("/v1/responses", R"({"model":"m","input":"Go.","tools":[
     {"type":"namespace","name":"files","tools":[{"type":"function","name":"open","parameters":{"type":"object"}}]},
@@ -84,7 +84,7 @@ TEST(Native, CodexGetsItsNamespaceAndItsCustomInputBack) {
 }
 
 TEST(Native, AnUnfinishedCustomCallIsNeverDelivered) {
-  FakeServer upstream(reciting({marked(
+  const FakeServer upstream(reciting({marked(
       "So.</think>\n\n<§tool_calls>\n<§invoke name=\"patch\">\n<§parameter name=\"input\" string=\"true\">+ a")}));
   const Served served(upstream.url(), native());
   const HttpMessage got =
@@ -94,7 +94,7 @@ TEST(Native, AnUnfinishedCustomCallIsNeverDelivered) {
 }
 
 TEST(Native, ACallThatTheRequestRulesOutIsLeftOutAndIsNoFault) {
-  FakeServer upstream(reciting({"So.</think>\n\n" + block(invoke() + "\n" + invoke("b", "write"))}));
+  const FakeServer upstream(reciting({"So.</think>\n\n" + block(invoke() + "\n" + invoke("b", "write"))}));
   const Served served(upstream.url(), native());
   for (const std::string_view more :
        {R"(,"parallel_tool_calls":false)", R"(,"tool_choice":{"type":"function","function":{"name":"read"}})"}) {
@@ -105,7 +105,7 @@ TEST(Native, ACallThatTheRequestRulesOutIsLeftOutAndIsNoFault) {
 }
 
 TEST(Native, RefusesByNameWhatItCannotCarryAndPassesOnTheServersError) {
-  FakeServer upstream(http_answer(R"({"error":{"message":"too long"}})", 400));
+  const FakeServer upstream(http_answer(R"({"error":{"message":"too long"}})", 400));
   const Served served(upstream.url(), native());
   const std::string picture = R"({"role":"user","content":[{"type":"image_url","image_url":{"url":"data:,"}}]})";
   const HttpMessage refusal = ask(served.url(), http_post(kChatPath, request({picture})));

@@ -95,7 +95,7 @@ TEST(Recovery, LeavesAnythingUnsafeAsText) {
       saying("", sound.substr(0, sound.rfind(marked("</§invoke>")))),
       saying("", sound + marked("\n<§invoke na")),
       saying("", marked("</§parameter></§invoke>\n") + invoke()),
-      saying("", "<invoke name=\"read\"><parameter name=\"path\" string=\"true\">a</parameter></invoke>"),
+      saying("", R"(<invoke name="read"><parameter name="path" string="true">a</parameter></invoke>)"),
       saying("", block(invoke(marked("a\n<§parameter name=\"other\" string=\"true\">b")))),
       saying(
           "",

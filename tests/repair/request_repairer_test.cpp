@@ -41,7 +41,7 @@ std::string loop_with(std::string_view members, std::string_view id = kCallId) {
 }
 
 TEST(Restoring, EveryWayOfLosingReasoningIsUndoneExactly) {
-  const std::string long_text = "\\n" + std::string(400, 'x') + " \\\"end\\\" ";
+  const std::string long_text = "\\n" + std::string(400, 'x') + R"( \"end\" )";
   const Reasoning known = original("\n" + std::string(400, 'x') + " \"end\" ");
   for (const std::string& lost : {std::string(), std::string("null"), std::string("\"\""), std::string("\".\""),
                                   std::string("\"[omitted]\""), "\"" + std::string(300, 'x') + "… (cut)\""}) {
@@ -54,7 +54,7 @@ TEST(Restoring, EveryWayOfLosingReasoningIsUndoneExactly) {
 TEST(Restoring, WhatTheClientKeptIsLeftAlone) {
   for (const std::string& kept :
        {std::string("Look first."), std::string("Look\\u0020first.\\n"), std::string(200, 'y')}) {
-    const std::string body = loop_with(",\"reasoning_content\":\"" + kept + "\"");
+    const std::string body = loop_with(R"(,"reasoning_content":")" + kept + "\"");
     EXPECT_EQ(mend(body, original(), kHosted), body);
   }
 }
