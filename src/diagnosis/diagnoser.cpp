@@ -104,6 +104,10 @@ void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link
     }
     if (parent.sequel && link.has_replay() && added.accepted) parent.sequel->accepted = true;
   }
+  if (link.repeats && turns_[*link.repeats].parameters == added.parameters) {
+    Turn& earlier = turns_[*link.repeats];
+    update_calls(earlier, [&] { earlier.repeated_in = added.exchange; });
+  }
   if (scene.exchange.status && !scene.was_refused()) added.findings = check_history(scene, past);
 }
 

@@ -58,7 +58,7 @@ class CallCheck {
                    fmt::format("The agent ran {} {} times.", subject(), times))
           .show("call id", call_.id);
     }
-    if (!turn_.sequel) return turn_.agent_stopped ? check_after_stop() : std::nullopt;
+    if (!turn_.sequel) return check_without_sequel();
     if (turn_.sequel->refers_to_turn && track_.result) return std::nullopt;
     std::optional<Finding> finding = track_.result ? check_replay() : missing_result(*turn_.sequel);
     if (finding && finding->boundary() != Boundary::harness) finding->exchange = turn_.sequel->exchange;
@@ -152,8 +152,13 @@ class CallCheck {
         .show("finish reason", turn_.answer.finish_reason);
   }
 
-  [[nodiscard]] std::optional<Finding> check_after_stop() const {
-    if (std::ranges::any_of(turn_.findings, &Finding::is_error)) return std::nullopt;
+  [[nodiscard]] std::optional<Finding> check_without_sequel() const {
+    if (turn_.repeated_in && track_.count(Event::dispatched) > 0) {
+      Finding finding = missing_result({.order = "the same request again"});
+      finding.exchange = *turn_.repeated_in;
+      return finding;
+    }
+    if (!turn_.agent_stopped || std::ranges::any_of(turn_.findings, &Finding::is_error)) return std::nullopt;
     if (turn_.times_made_before + 1 >= kRepeatLimit) return call_repeated(call_);
     const std::optional<std::string_view> result = result_text(track_);
     if (track_.count(Event::dispatched) == 0 && (!result || agents::reads_like_error(*result)))

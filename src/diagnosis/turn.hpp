@@ -75,6 +75,8 @@ struct Turn {
   /// One for each call of `answer`.
   std::vector<Track> tracks;
   std::optional<Sequel> sequel;
+  /// The exchange that sent this turn's request once more.
+  std::optional<std::int64_t> repeated_in;
 };
 
 }  // namespace tooltrace::diagnosis

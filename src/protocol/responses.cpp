@@ -27,7 +27,7 @@ Message read_item(Value item) {
     // A built-in tool that the client runs, such as tool_search.
     message.calls.push_back({.id = item["call_id"].string(),
                              .name = type.substr(0, type.rfind('_')),
-                             .arguments = item["arguments"].string_or_raw()});
+                             .arguments = item[item["action"].is_set() ? "action" : "arguments"].string_or_raw()});
   } else if (type.ends_with("_output")) {
     message.role = Role::tool;
     if (item["call_id"].is_set() || type == "function_call_output") {

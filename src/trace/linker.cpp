@@ -287,8 +287,8 @@ class Linker::Index {
     if (!twin) return;
     const Node& earlier = node(*twin);
     if (!earlier.answered) link.retries = twin;
-    if (!earlier.answered || (asker.session != 0 && asker.session == earlier.session))
-      link.conversation = earlier.conversation;
+    if (earlier.answered && asker.session != 0 && asker.session == earlier.session) link.repeats = twin;
+    if (link.retries || link.repeats) link.conversation = earlier.conversation;
   }
 
   /// The last turn was not seen here, but one shortly before it may have been.

@@ -23,6 +23,8 @@ struct Link {
   std::optional<ConversationId> conversation;
   /// An exchange that failed, and whose messages this one sends again.
   std::optional<TurnIndex> retries;
+  /// It was answered, and the same session asks it again. Without a session, that would be a new run.
+  std::optional<TurnIndex> repeats;
   /// The exchange whose answer this one carries back, or ought to.
   std::optional<TurnIndex> parent;
   /// The history's entries from `replay_begin` up to `replay_end` are the last turn of the model. They are none if the

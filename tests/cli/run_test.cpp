@@ -83,6 +83,15 @@ TEST(Run, TheUpstreamGetsOnlyItsOwnKeyAndTheAgentNeverSeesIt) {
   EXPECT_THAT(upstream.requests().at(1).head, Not(HasSubstr("authorization")));
 }
 
+TEST(Run, DeepSeeksKeyGoesToDeepSeekAlone) {
+  FakeServer upstream(leak());
+  const Arguments key = {"DEEPSEEK_API_KEY=sk-real-0123456789"};
+  run(run_script(upstream.url(), R"(ask "$1")", {"--server", "deepseek"}), key);
+  run(run_script(upstream.url(), R"(ask "$1")"), key);
+  EXPECT_THAT(upstream.requests().at(0).head, HasSubstr("sk-real"));
+  EXPECT_THAT(upstream.requests().at(1).head, Not(HasSubstr("sk-real")));
+}
+
 TEST(Run, ASignalToUsReachesTheAgentAndTheVerdictStillComes) {
   const FakeServer upstream(leak());
   Child child(run_script(upstream.url(), R"(ask "$1"; echo ready >&2; exec /bin/sleep 20)"));

@@ -229,5 +229,14 @@ TEST(Live, EachFindingIsToldOnceAsSoonAsItIsKnown) {
   EXPECT_THAT(told, testing::ElementsAre("permission-denied", "reasoning-dropped"));
 }
 
+TEST(HarnessOrHistory, ARequestThatASessionSendsAgainLosesOnlyACallThatRan) {
+  Exchange first = round_trip(request({user()}), answer(assistant({call()})));
+  Exchange again = round_trip(request({user()}), answer(assistant({call("call_other")})));
+  EXPECT_EQ(outcome({first, event("dispatched"), again}), "healthy");
+  first.request_headers = again.request_headers = {{"x-session-id", "one"}};
+  EXPECT_EQ(diagnose({first, again}).health, diagnosis::Health::healthy);
+  EXPECT_EQ(diagnose({first, event("dispatched"), again}).findings.at(0).code, diagnosis::Code::result_missing);
+}
+
 }  // namespace
 }  // namespace tooltrace::kit
