@@ -146,7 +146,7 @@ TEST(Fix, ARepairIsRecordedBesideTheOriginalAndStillReported) {
 }
 
 TEST(Fix, AServerThatAsksForAnotherFieldThanItAnswersInIsBelieved) {
-  FakeServer server([](Peer& peer, const HttpMessage& asked) {
+  const FakeServer server([](Peer& peer, const HttpMessage& asked) {
     const bool lacks_it = contains(asked.body, "assistant") && !contains(asked.body, "reasoning_content");
     peer.send(
         lacks_it
