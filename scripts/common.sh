@@ -32,7 +32,7 @@ need_build_packages() {
 
 need_test_packages() {
   need_build_packages
-  need_packages libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev libbenchmark-dev
+  need_packages curl libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev libbenchmark-dev
 }
 
 # need_conda NAME PACKAGE...: puts the packages into an environment of their own, and its programs on the PATH.

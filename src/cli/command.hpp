@@ -35,6 +35,10 @@ struct Command {
   std::vector<std::string>* rest_of_line = nullptr;
 };
 
+Command demo_command();
+Command probe_command();
+Command replay_command();
+Command repro_command();
 Command run_command();
 Command serve_command();
 Command diagnose_command();

@@ -8,12 +8,15 @@
 #include "gateway/upstream.hpp"
 #include "servers/profile.hpp"
 #include "support/environment.hpp"
+#include "trace/format.hpp"
 
 namespace tooltrace::cli {
 namespace {
 
 constexpr std::int64_t kMostThreads = 1024;
 constexpr std::int64_t kLongestIdleSeconds = 86'400;
+
+}  // namespace
 
 std::string read_key(const std::string& variable) {
   std::string key(trim(environment_variable(variable)));
@@ -30,7 +33,35 @@ std::string read_key(const std::string& variable) {
   return key;
 }
 
-}  // namespace
+void require_known_server(const std::string& name) {
+  if (!name.empty() && servers::find_profile(name) == nullptr)
+    throw Error("--server must be deepseek, vllm, sglang, llama.cpp, ollama or openrouter");
+}
+
+void require_certificates(const std::string& path) {
+  if (!path.empty() && !contains(read_text_file(path), "CERTIFICATE-----"))
+    throw Error(fmt::format("{}: it holds no PEM certificate", path));
+}
+
+Option environment_option(std::vector<std::string>& files) {
+  return {"--environment", &files, "FILE",
+          "JSON that says what runs there: the line of tooltrace artifact, launch_flags and the like"};
+}
+
+std::vector<trace::Note> read_environment(const std::vector<std::string>& files) {
+  std::vector<trace::Note> stated;
+  for (const std::string& path : files) {
+    const std::size_t before = stated.size();
+    read_json_file(path, [&](json::Value line) {
+      if (!line.is_object() || (line["type"].exists() && !line["type"].is("environment")))
+        throw Error(R"(an environment is JSON such as {"launch_flags": "--tool-call-parser deepseek_v4"})");
+      stated.push_back({trace::Note::Kind::environment, trace::on_one_line(line)});
+    });
+    if (stated.size() == before) throw Error(fmt::format("{}: it holds no environment", path));
+  }
+  if (stated.empty()) return {};
+  return {trace::merge_environments({trace::Note::Kind::environment, R"({"type":"environment"})"}, stated)};
+}
 
 std::vector<Option> GatewayFlags::options() {
   return {
@@ -51,6 +82,7 @@ std::vector<Option> GatewayFlags::options() {
       {"--native", &native_, "",
        "Render the prompt and parse the completion here, and use only the server's plain completion endpoint"},
       dialect_option(dialect_),
+      environment_option(environment_files_),
       {"--ca-file", &options_.ca_file, "FILE", "Trust the certificates in this PEM file"},
       {"--allow-host", &options_.allowed_hosts, "NAME", "Accept this name in the Host header (repeatable)"},
       {"--allow-origin", &options_.allowed_origins, "ORIGIN",
@@ -76,18 +108,15 @@ gateway::Options GatewayFlags::resolve() const {
   if (threads_ < 0 || threads_ > kMostThreads) throw Error("--threads must be from 1 to 1024");
   if (idle_seconds_ < 1 || idle_seconds_ > kLongestIdleSeconds)
     throw Error("--idle-timeout must be from 1 to 86400 seconds");
-  if (!options_.ca_file.empty() && !contains(read_text_file(options_.ca_file), "CERTIFICATE-----")) {
-    throw Error(fmt::format("{}: it holds no PEM certificate", options_.ca_file));
-  }
-  if (!options_.server_name.empty() && servers::find_profile(options_.server_name) == nullptr) {
-    throw Error("--server must be deepseek, vllm, sglang, llama.cpp, ollama or openrouter");
-  }
+  require_certificates(options_.ca_file);
+  require_known_server(options_.server_name);
   if (raw_ != "auto" && raw_ != "off") throw Error("--raw must be auto or off");
   const dsml::Dialect& dialect = dsml::dialect_named(dialect_);
   gateway::Options options = options_;
   options.captures_raw = raw_ == "auto";
   if (native_) options.native = &dialect;
   options.store = store_.path();
+  options.environment = read_environment(environment_files_);
   options.server.threads = static_cast<std::size_t>(threads_);
   options.server.idle_timeout = std::chrono::seconds(idle_seconds_);
   if (!api_key_variable_.empty()) options.api_key = read_key(api_key_variable_);

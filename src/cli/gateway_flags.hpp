@@ -8,6 +8,16 @@
 
 namespace tooltrace::cli {
 
+/// The key in this variable. Throws `Error`.
+std::string read_key(const std::string& variable);
+
+/// These accept an empty value, and throw `Error` for a wrong one.
+void require_known_server(const std::string& name);
+void require_certificates(const std::string& path);
+
+Option environment_option(std::vector<std::string>& files);
+std::vector<trace::Note> read_environment(const std::vector<std::string>& files);
+
 /// The flags of every command that starts a gateway.
 class GatewayFlags {
  public:
@@ -20,6 +30,7 @@ class GatewayFlags {
   [[nodiscard]] gateway::Options resolve() const;
   /// The variable that holds the upstream's key; empty if there is none.
   [[nodiscard]] const std::string& key_variable() const { return api_key_variable_; }
+  [[nodiscard]] const StoreFlag& store() const { return store_; }
   /// For when the client's key is not passed on: hosted DeepSeek's is then in its usual variable.
   void assume_usual_key_variable();
 
@@ -28,6 +39,7 @@ class GatewayFlags {
   StoreFlag store_;
   std::string api_key_variable_;
   std::string raw_;
+  std::vector<std::string> environment_files_;
   bool native_ = false;
   std::string dialect_{dsml::kDefaultDialect};
   std::int64_t threads_ = 0;

@@ -33,6 +33,11 @@ void flush_output() {
 
 void write_error(std::string_view text) { std::ignore = std::fwrite(text.data(), 1, text.size(), stderr); }
 
+std::string& program_name() {
+  static std::string name = "tooltrace";
+  return name;
+}
+
 void tell(std::string_view message) { write_error(fmt::format("tooltrace: {}\n", visible(message))); }
 
 void with_input(const std::string& path, const std::function<void(std::istream&, std::string_view name)>& read) {

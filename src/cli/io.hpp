@@ -16,6 +16,9 @@ void write_output(std::string_view text);
 void flush_output();
 
 void write_error(std::string_view text);
+/// As the user typed it, for commands that can be pasted.
+std::string& program_name();
+
 /// One line on standard error, after the program's name.
 void tell(std::string_view message);
 

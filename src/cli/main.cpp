@@ -12,6 +12,7 @@
 
 #include "support/environment.hpp"
 #include "support/error.hpp"
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::cli {
@@ -128,8 +129,10 @@ class CommandLine {
 
 int main(int argc, const char* const* argv) {
   try {
-    const std::vector<Command> commands = {run_command(),    serve_command(),    diagnose_command(), explain_command(),
-                                           traces_command(), simulate_command(), dsml_command()};
+    if (argc > 0) program_name() = shell_word(argv[0]);
+    const std::vector<Command> commands = {demo_command(),    run_command(),      serve_command(), diagnose_command(),
+                                           explain_command(), traces_command(),   probe_command(), replay_command(),
+                                           repro_command(),   simulate_command(), dsml_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();
     return status;

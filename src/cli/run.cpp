@@ -8,6 +8,7 @@
 #include "agents/event_reader.hpp"
 #include "cli/gateway_flags.hpp"
 #include "cli/io.hpp"
+#include "cli/subject.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/upstream.hpp"
@@ -15,7 +16,10 @@
 #include "launch/event_files.hpp"
 #include "net/client.hpp"
 #include "report/verdict.hpp"
+#include "servers/fingerprint.hpp"
 #include "support/crypto.hpp"
+#include "support/files.hpp"
+#include "support/shell.hpp"
 #include "trace/json_lines.hpp"
 
 namespace tooltrace::cli {
@@ -35,26 +39,6 @@ struct Flags {
   bool json = false;
 };
 
-/// Only its owner can enter it, since it holds the token and copies of the agent's settings.
-class PrivateFolder {
- public:
-  PrivateFolder() : path_(std::filesystem::temp_directory_path() / "tooltrace-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr)
-      throw Error(fmt::format("{}: {}", path_, std::generic_category().message(errno)));
-  }
-  PrivateFolder(const PrivateFolder&) = delete;
-  PrivateFolder& operator=(const PrivateFolder&) = delete;
-  ~PrivateFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] std::filesystem::path path() const { return std::filesystem::absolute(path_); }
-
- private:
-  std::string path_;
-};
-
 /// A self-hosted server answers only to the name that it was started with.
 std::string served_model(const gateway::Options& options, const gateway::Upstream& upstream) {
   if (upstream.known_as() == "deepseek") return std::string(kUsualModel);
@@ -65,12 +49,8 @@ std::string served_model(const gateway::Options& options, const gateway::Upstrea
                                           {.ca_file = options.ca_file,
                                            .bypass_proxy = net::is_loopback(upstream.host()),
                                            .idle_timeout = std::chrono::seconds(5)});
-  const json::Document list(answer.body);
-  for (const json::Value model : list["data"].items()) {
-    if (contains(lower(model["id"].string()), "deepseek-v4")) return model["id"].string();
-  }
-  const json::Value first = list["data"].at(0)["id"];
-  return first.is_filled() ? first.string() : std::string(kUsualModel);
+  const std::string listed = servers::choose_model(answer.body);
+  return listed.empty() ? std::string(kUsualModel) : listed;
 }
 
 /// One source only, or a call would count twice.
@@ -102,11 +82,22 @@ void explain_silence(const launch::Plan& plan, int status, bool had_refusals) {
   tell(cause);
 }
 
-diagnosis::Verdict diagnose(const gateway::Options& options, std::optional<store::EntryId> source, bool expect_call) {
-  diagnosis::Diagnoser diagnoser({.expect_call = expect_call});
-  store::Store store(options.store, store::Store::IfMissing::create);
-  if (source) store::Reader(store).read_source(*source, [&](const trace::Line& line) { diagnoser.add(line); });
-  return diagnoser.finish();
+diagnosis::Verdict diagnose(const Flags& flags, std::optional<store::EntryId> source) {
+  if (!source) return {};
+  diagnosis::Diagnoser diagnoser({.expect_call = flags.expect_call});
+  store::Store store = flags.gateway.store().open();
+  store::Reader reader(store);
+  reader.read_source(*source, [&](const trace::Line& line) { diagnoser.add(line); });
+  diagnosis::Verdict verdict = diagnoser.finish();
+  const auto places = reader.places_in(*source);
+  for (diagnosis::Finding& finding : verdict.findings) {
+    if (!finding.replay_flags) continue;
+    const auto [conversation, number] = places.at(static_cast<std::size_t>(finding.exchange - 1));
+    finding.command = command_for(finding, std::to_string(conversation) + flags.gateway.store().as_given(), number);
+    if (!flags.gateway.key_variable().empty())
+      finding.command += " --api-key-env " + shell_word(flags.gateway.key_variable());
+  }
+  return verdict;
 }
 
 int run(Flags& flags) {
@@ -125,7 +116,7 @@ int run(Flags& flags) {
   };
 
   launch::Supervisor supervisor;
-  const PrivateFolder folder;
+  const TemporaryFolder folder;
   gateway::Gateway gateway(options);
   launch::Command command{flags.command, launch::own_variables()};
   const std::string key_variable = flags.gateway.key_variable();
@@ -146,7 +137,7 @@ int run(Flags& flags) {
     tell(failure.what());
     return failure.status;
   }
-  const diagnosis::Verdict verdict = diagnose(options, gateway.stop(gather_events(output, others)), flags.expect_call);
+  const diagnosis::Verdict verdict = diagnose(flags, gateway.stop(gather_events(output, others)));
   write_error(troubles);
   if (verdict.exchanges == 0) {
     explain_silence(plan, status, contains(troubles, "refused"));

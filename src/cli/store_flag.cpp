@@ -2,15 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include "support/number.hpp"
 
 namespace tooltrace::cli {
 
-std::optional<store::EntryId> parse_id(std::string_view text) {
-  store::EntryId id = 0;
-  const auto [stop, failure] = std::from_chars(text.begin(), text.end(), id);
-  return failure == std::errc() && stop == text.end() ? std::optional(id) : std::nullopt;
-}
+std::optional<store::EntryId> parse_id(std::string_view text) { return parse_number<store::EntryId>(text); }
 
 store::EntryId choose_conversation(store::Reader& reader, const std::string& text) {
   if (const std::optional<store::EntryId> id = text.empty() ? reader.latest_conversation() : parse_id(text)) return *id;

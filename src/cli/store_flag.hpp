@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "store/reader.hpp"
+#include "support/shell.hpp"
 
 namespace tooltrace::cli {
 
@@ -17,6 +18,10 @@ class StoreFlag {
   [[nodiscard]] std::filesystem::path path() const {
     return path_.empty() ? store::default_path() : std::filesystem::path(path_);
   }
+  /// For a command that is to use the same store: the flag after a space, or nothing.
+  [[nodiscard]] std::string as_given() const { return path_.empty() ? "" : " --store " + shell_word(path_); }
+  /// Where probes and matrices are kept.
+  [[nodiscard]] std::filesystem::path runs_folder() const { return path().parent_path() / "runs"; }
   [[nodiscard]] store::Store open() const { return {path(), store::Store::IfMissing::fail}; }
 
  private:

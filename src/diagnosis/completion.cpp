@@ -229,6 +229,11 @@ class CompletionCheck {
     }
     if (has_raw_ && !written_.empty()) check_wrapper(false);
     check_finish_reason();
+    if (scene_.answer.has_empty_delta_fields) {
+      add(warning(Code::empty_delta_fields, Boundary::parser, "Later deltas of a call repeat its id or name as empty."))
+          .show("call", message_.calls[0].name)
+          .mendable_with(kFix);
+    }
   }
 
   void check_alone(std::size_t index) {

@@ -58,6 +58,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
              .retries = link.retries,
              .tools = request.tools,
              .parameters = request.parameters,
+             .setting = {request.stream, request.max_tokens},
              .reasonings_sent = count_reasonings(request, request.history.size()),
              .times_made_before = times_made(request, reading.received().message),
              .accepted = exchange.was_accepted(),
@@ -209,6 +210,8 @@ Verdict Diagnoser::finish() {
     for (Finding& each : verdict.findings) each.recovered = false;
   }
   for (Finding& finding : verdict.findings) {
+    const auto turn = std::ranges::lower_bound(turns_.kept, finding.exchange, {}, &Turn::exchange);
+    if (turn != turns_.kept.end()) finding.replay_flags = replay_flags(finding, turn->setting, environment_.server);
     if (finding.boundaries == std::vector{Boundary::model, Boundary::parser}) {
       finding.own_next +=
           " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment_.server, false) : verdict.raw_advice);

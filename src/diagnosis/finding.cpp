@@ -28,6 +28,11 @@ std::span<const CatalogEntry> catalog() { return kCatalog; }
 
 const CatalogEntry& describe(Code code) { return kCatalog.at(static_cast<std::size_t>(code)); }
 
+std::optional<Code> code_named(std::string_view code) {
+  const auto* const found = std::ranges::find(kCatalog, code, &CatalogEntry::code);
+  return found == kCatalog.end() ? std::nullopt : std::optional(static_cast<Code>(found - kCatalog.begin()));
+}
+
 std::string_view Finding::severity() const {
   if (repaired) return "repaired fault";
   return is_error ? "error" : "warning";

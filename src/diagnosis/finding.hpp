@@ -33,6 +33,7 @@ struct CatalogEntry {
 
 std::span<const CatalogEntry> catalog();
 const CatalogEntry& describe(Code code);
+std::optional<Code> code_named(std::string_view code);
 
 inline constexpr std::string_view kFix = "--fix";
 inline constexpr std::string_view kRecoverCalls = "--recover-calls";
@@ -63,6 +64,10 @@ struct Finding {
   std::int64_t conversation = 0;
   /// The loop later went on.
   bool recovered = false;
+  /// Set if `replay` can do the next experiment.
+  std::optional<std::string> replay_flags;
+  /// That as a whole command. Only a caller knows what to call the trace.
+  std::string command;
 
   [[nodiscard]] std::optional<Boundary> boundary() const {
     return boundaries.size() == 1 ? std::optional(boundaries[0]) : std::nullopt;

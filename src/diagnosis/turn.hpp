@@ -12,6 +12,7 @@
 #include "conversation/toolset.hpp"
 #include "diagnosis/completion.hpp"
 #include "diagnosis/finding.hpp"
+#include "diagnosis/next_experiment.hpp"
 #include "trace/line.hpp"
 #include "trace/linker.hpp"
 
@@ -56,6 +57,7 @@ struct Turn {
   Answer answer;
   std::shared_ptr<const Toolset> tools;
   Hash parameters = 0;
+  Setting setting;
   /// How many of the request's turns had reasoning.
   std::size_t reasonings_sent = 0;
   /// How many times running the history already held this turn's calls, with one result.

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
+#include "gateway/core.hpp"
 #include "gateway/own_routes.hpp"
 #include "gateway/relay.hpp"
-#include "gateway/worker.hpp"
 #include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
@@ -73,30 +72,14 @@ class Front final : public net::Handler {
 }  // namespace
 
 struct Gateway::Parts {
-  explicit Parts(Options given)
-      : options(std::move(given)),
-        upstream(options.upstream, options.server_name == "deepseek"),
-        server(std::make_unique<net::Server>(options.server)),
-        guard{options.allowed_hosts, options.allowed_origins, !server->is_on_loopback()},
-        acquaintance(options.server_name.empty() ? std::string(upstream.known_as()) : options.server_name),
-        log(options.log, options.trouble_log),
-        store(options.store, store::Store::IfMissing::create),
-        recorder(store, log),
-        shared{options, upstream, guard, acquaintance, capture, recorder, log, store.secret(), store.seed()} {
-    guard.hosts.push_back(options.server.listen);
-    server->start([this](net::Loop& loop) { return std::make_unique<Front>(shared, loop); });
+  explicit Parts(Options options) : server(std::make_unique<net::Server>(options.server)), core(std::move(options)) {
+    core.guard.accepts_any_address = !server->is_on_loopback();
+    core.guard.hosts.push_back(core.options.server.listen);
+    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop); });
   }
 
-  Options options;
-  Upstream upstream;
   std::unique_ptr<net::Server> server;
-  Guard guard;
-  Acquaintance acquaintance;
-  CaptureState capture;
-  Log log;
-  store::Store store;
-  Recorder recorder;
-  Shared shared;
+  Core core;
 };
 
 Gateway::Gateway(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}
@@ -108,21 +91,13 @@ Gateway::~Gateway() {
 
 std::string Gateway::url() const { return parts_->server->url(); }
 
-const std::string& Gateway::upstream() const { return parts_->upstream.shown(); }
+const std::string& Gateway::upstream() const { return parts_->core.upstream.shown(); }
 
 bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); }
 
 std::optional<store::EntryId> Gateway::stop(std::vector<trace::Note> last_notes) {
   parts_->server->close();
-  // Each has a deadline of its own.
-  while (parts_->capture.follow_ups > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  if (!last_notes.empty()) {
-    parts_->recorder.submit({.write = [notes = std::move(last_notes)](Journal& journal) {
-      for (const trace::Note& note : notes) journal.add(note);
-    }});
-  }
-  parts_->recorder.stop();
-  return parts_->recorder.source();
+  return parts_->core.finish(std::move(last_notes));
 }
 
 }  // namespace tooltrace::gateway

@@ -128,14 +128,17 @@ Receipt Journal::import(trace::Line line) {
     add(std::get<trace::Note>(line));
     return {};
   }
-  Record record{.exchange = std::move(*exchange)};
+  Record record;
+  record.exchange = std::move(*exchange);
   record.cut = reader_.cut(record.exchange.protocol(), record.exchange.request);
   if (const auto& forwarded = record.exchange.forwarded_request)
     record.forwarded_pieces = reader_.cut(record.exchange.protocol(), *forwarded).pieces;
   record.reading = trace::read_bodies(record.exchange, record.cut, reader_);
   trace::remove_credentials(record.exchange, record.reading && record.reading->answer.has_output());
   record.pack();
-  return add(record);
+  const Receipt receipt = add(record);
+  writer_.mark_as_import();
+  return receipt;
 }
 
 void Journal::add_unserialised(std::string messages) {

@@ -30,6 +30,15 @@ struct Record {
   store::PackedExchange packed;
   /// Set when it is added.
   Receipt receipt;
+  /// Called when nothing holds the record any more, and so nothing will change it.
+  std::function<void(Record&)> on_settled;
+
+  Record() = default;
+  Record(const Record&) = default;
+  Record& operator=(const Record&) = delete;
+  ~Record() {
+    if (on_settled) on_settled(*this);
+  }
 
   /// Call it last.
   void pack() { packed = store::PackedExchange::of(exchange, reading ? &*reading : nullptr); }

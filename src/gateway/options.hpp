@@ -9,6 +9,7 @@
 #include "gateway/log.hpp"
 #include "net/server.hpp"
 #include "repair/answer_repairer.hpp"
+#include "trace/line.hpp"
 
 namespace tooltrace::gateway {
 
@@ -29,6 +30,8 @@ struct Options {
   const dsml::Dialect* native = nullptr;
   /// If set, no credential of the client's is passed on, and only requests that carry this may spend `api_key`.
   std::string token;
+  /// `environment` lines that the user states.
+  std::vector<trace::Note> environment;
   Log::Sink log;
   /// Also gets each refusal and each failure to record.
   Log::Sink trouble_log;

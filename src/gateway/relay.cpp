@@ -191,6 +191,7 @@ void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {
 
 void Relay::commit_before_close() {
   auto early = std::make_shared<Record>(*record_);
+  record_->on_settled = nullptr;
   complete(early, Ended::complete);
   early_ = std::move(early);
   early_size_ = path_->size();

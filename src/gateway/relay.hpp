@@ -18,6 +18,8 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
  public:
   Relay(Worker& worker, std::shared_ptr<net::Reply> reply) : worker_(worker), reply_(std::move(reply)) {}
 
+  /// Call it before `start`. Any thread may be the one that calls back.
+  void when_settled(std::function<void(Record&)> on_settled) { record_->on_settled = std::move(on_settled); }
   void start(net::Request request);
 
   void on_drained() override { transfer_.set_paused(false); }

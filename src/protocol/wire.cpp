@@ -27,6 +27,13 @@ const Wire& wire_of(Protocol protocol) {
   return protocol == Protocol::messages ? kMessages : kResponses;
 }
 
+std::optional<Protocol> protocol_named(std::string_view name) {
+  for (const Protocol protocol : {Protocol::chat, Protocol::messages, Protocol::responses}) {
+    if (name == wire_of(protocol).name) return protocol;
+  }
+  return std::nullopt;
+}
+
 std::optional<Protocol> protocol_of(std::string_view url) {
   std::string_view path = url.substr(0, url.find('?'));
   while (path.ends_with('/')) path.remove_suffix(1);

@@ -60,6 +60,8 @@ extern const Wire kResponses;
 
 const Wire& wire_of(Protocol protocol);
 
+std::optional<Protocol> protocol_named(std::string_view name);
+
 /// From a URL or a path, with or without a query.
 std::optional<Protocol> protocol_of(std::string_view url);
 

@@ -16,11 +16,14 @@ namespace {
 constexpr std::size_t kNarrowest = 40;
 constexpr std::size_t kWidest = 120;
 
-/// How many bytes of `text` fit into `columns`. East Asian characters, which start at U+3000, take two.
+/// East Asian characters, which start at U+3000, take two.
+std::size_t columns_for(char first_byte) { return static_cast<unsigned char>(first_byte) >= 0xE3 ? 2 : 1; }
+
+/// How many bytes of `text` fit into `columns`.
 std::size_t fitting(std::string_view text, std::size_t columns) {
   std::size_t bytes = 0;
   while (bytes < text.size()) {
-    const std::size_t needed = static_cast<unsigned char>(text[bytes]) >= 0xE3 ? 2 : 1;
+    const std::size_t needed = columns_for(text[bytes]);
     if (needed > columns) break;
     columns -= needed;
     bytes += std::max<std::size_t>(1, character_size(text.substr(bytes)));
@@ -29,6 +32,28 @@ std::size_t fitting(std::string_view text, std::size_t columns) {
 }
 
 }  // namespace
+
+std::size_t columns_of(std::string_view text) {
+  std::size_t columns = 0;
+  for (const char byte : text) {
+    if ((static_cast<unsigned char>(byte) & 0xC0U) != 0x80) columns += columns_for(byte);
+  }
+  return columns;
+}
+
+std::vector<std::string> break_lines(std::string_view text, std::size_t columns) {
+  const std::string shown = visible(text);
+  std::vector<std::string> lines;
+  for (std::string_view rest = shown;;) {
+    std::size_t size = fitting(rest, columns);
+    const std::size_t space = rest.rfind(' ', size);
+    const bool at_space = size < rest.size() && space != std::string_view::npos && space > size / 3;
+    if (at_space) size = space;
+    lines.emplace_back(rest.substr(0, size));
+    if (size == rest.size()) return lines;
+    rest.remove_prefix(at_space ? size + 1 : size);
+  }
+}
 
 Terminal Terminal::of(int descriptor) {
   Terminal terminal;
@@ -46,18 +71,10 @@ std::string Terminal::paint(Ink ink, std::string_view text) const {
 }
 
 std::string Terminal::wrap(std::string_view lead, std::string_view text) const {
-  const std::string shown = visible(text);
-  const std::size_t columns = std::max(width - std::min(width, lead.size()), kNarrowest / 2);
-  std::string lines = paint(Ink::faint, lead);
-  for (std::string_view rest = shown;;) {
-    std::size_t size = fitting(rest, columns);
-    if (size == rest.size()) return lines.append(rest) += '\n';
-    const std::size_t space = rest.rfind(' ', size);
-    const bool at_space = space != std::string_view::npos && space > size / 2;
-    if (at_space) size = space;
-    lines.append(rest.substr(0, size)).append("\n").append(lead.size(), ' ');
-    rest.remove_prefix(at_space ? size + 1 : size);
-  }
+  std::string lines;
+  for (const std::string& line : break_lines(text, std::max(width - std::min(width, lead.size()), kNarrowest / 2)))
+    lines.append(lines.empty() ? paint(Ink::faint, lead) : std::string(lead.size(), ' ')).append(line) += '\n';
+  return lines;
 }
 
 std::string Terminal::clip(std::string_view line) const {

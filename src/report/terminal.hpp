@@ -5,10 +5,15 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tooltrace::report {
 
 enum class Ink : std::uint8_t { bold, faint, red, green, yellow };
+
+/// `text`, made visible and broken at spaces.
+std::vector<std::string> break_lines(std::string_view text, std::size_t columns);
+std::size_t columns_of(std::string_view text);
 
 struct Terminal {
   bool colour = false;

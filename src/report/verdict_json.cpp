@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include "report/verdict.hpp"
+#include "support/text.hpp"
 
 namespace tooltrace::report {
 namespace {
@@ -32,12 +33,10 @@ json::Object finding_json(const Finding& finding) {
   object.add("code", describe(finding.code).code).add("severity", finding.is_error ? "error" : "warning");
   add_place(object, &finding);
   object.add("exchange", finding.exchange).add("summary", finding.summary).add("evidence", evidence);
-  object
-      .add("next", finding.mended_by.empty() ? std::string(finding.next())
-                                             : fmt::format("{} {}", finding.next(), finding.remedy()))
-      .add("recovered", finding.recovered)
-      .add("repaired", finding.repaired);
-  object.add_filled("mended_by", finding.mended_by);
+  std::string next(trim(fmt::format("{} {}", finding.next(), finding.remedy())));
+  if (!finding.command.empty()) next += " Run: " + finding.command;
+  object.add("next", next).add("recovered", finding.recovered).add("repaired", finding.repaired);
+  object.add_filled("mended_by", finding.mended_by).add_filled("command", finding.command);
   return object;
 }
 

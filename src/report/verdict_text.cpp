@@ -58,6 +58,10 @@ std::string in_detail(const Finding& finding, const Terminal& terminal, std::siz
   };
   for (const diagnosis::Evidence& evidence : shown) row(evidence.label, evidence.text);
   row("next", finding.next());
+  // It is never wrapped, so that it can be pasted.
+  if (!finding.command.empty())
+    text += fmt::format("{}{}\n", terminal.paint(Ink::faint, fmt::format("  {:<{}}  ", "run", width)),
+                        visible(finding.command));
   if (!finding.mended_by.empty()) row("fix", finding.remedy());
   return text;
 }

@@ -60,6 +60,7 @@ Identity identify_by_answer(const Headers& headers, std::string_view body, bool 
 
 Identity identify_by_models(const Headers& headers, std::string_view body) {
   const json::Document list(body);
+  if (list["data"].at(0)["canonical_slug"].exists()) return {"openrouter"};
   const Value owner = list["data"].at(0)["owned_by"];
   for (const Profile& profile : profiles()) {
     // Resellers name DeepSeek as the owner too, but list other makers' models beside it.
@@ -67,6 +68,16 @@ Identity identify_by_models(const Headers& headers, std::string_view body) {
     if (owner.is_filled() && std::ranges::all_of(list["data"].items(), is_own)) return {std::string(profile.name)};
   }
   return identify_by_headers(headers);
+}
+
+std::string choose_model(std::string_view list_of_models) {
+  const json::Document list(list_of_models);
+  for (const std::string_view name : {"deepseek-v4", "deepseek"}) {
+    for (const Value model : list["data"].items()) {
+      if (contains(lower(model["id"].string()), name)) return model["id"].string();
+    }
+  }
+  return list["data"].at(0)["id"].string();
 }
 
 Identity identify_by_version(const Profile& profile, std::string_view body) {

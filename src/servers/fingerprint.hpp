@@ -13,6 +13,9 @@ Identity identify_by_answer(const Headers& headers, std::string_view body, bool 
 /// `body` is the answer of `/v1/models`.
 Identity identify_by_models(const Headers& headers, std::string_view body);
 
+/// DeepSeek V4 if the list has it, and else the first. Empty if there is none.
+std::string choose_model(std::string_view list_of_models);
+
 /// `body` is the answer of the profile's `version_route`.
 Identity identify_by_version(const Profile& profile, std::string_view body);
 

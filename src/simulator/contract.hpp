@@ -3,16 +3,17 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
-#include "conversation/request.hpp"
-#include "json/value.hpp"
+#include "simulator/order.hpp"
 
 namespace tooltrace::simulator {
 
-/// The text of the 400, for the first fault only.
-std::optional<std::string> objection(std::string_view server, const Request& request, json::Value body);
+struct Objection {
+  int status = 400;
+  std::string message;
+};
 
-std::string error_body(std::string_view server, int status, std::string_view message);
+/// For the first fault only.
+std::optional<Objection> objection(const Order& order, std::size_t context_tokens);
 
 }  // namespace tooltrace::simulator

@@ -1,13 +1,23 @@
 #pragma once
 
-#include "conversation/request.hpp"
-#include "json/value.hpp"
-#include "net/http.hpp"
-#include "simulator/options.hpp"
+#include <optional>
+#include <string>
+
+#include "simulator/delivery.hpp"
+#include "simulator/sample.hpp"
 
 namespace tooltrace::simulator {
 
-/// The whole answer to a call of the model, with the marks of the server that is imitated.
-net::Response generate(const Options& options, const Request& request, json::Value body);
+struct Generated {
+  Delivery delivery;
+  /// Unset if the request was refused.
+  std::optional<Sample> sample;
+};
+
+/// The whole answer to a call of the model.
+Generated generate(const Order& order, const Model& model, std::size_t context_tokens);
+
+/// The body in which this server would give `sample`.
+std::string write_answer(const Order& order, const Sample& sample);
 
 }  // namespace tooltrace::simulator

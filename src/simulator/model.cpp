@@ -8,6 +8,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "conversation/schema.hpp"
 #include "dsml/encoder.hpp"
 #include "json/write.hpp"
 #include "support/error.hpp"
@@ -67,22 +68,65 @@ std::string value_for(Value schema, std::string_view key, const std::string& fil
   return object.take();
 }
 
-std::string improvise(const Request& request, std::size_t results, const dsml::Dialect& dialect) {
+const Message* last_said(const Request& request) {
+  for (std::size_t index = request.history.size(); index-- > 0;) {
+    const Message& message = *request.history[index];
+    if (message.role == Role::user && message.results.empty()) return &message;
+  }
+  return nullptr;
+}
+
+std::vector<Call> dictated_calls(const Request& request, const Tool& tool) {
+  std::vector<Call> calls;
+  const Message* const said = last_said(request);
+  if (said == nullptr || tool.name == "exec_command" || !tool.schema["required"].is_filled()) return calls;
+  json::Document document;
+  for (const std::string_view line : split(said->text, '\n')) {
+    const Value arguments = document.parse(line);
+    if (arguments.is_object() && !schema_violation(tool.schema, arguments))
+      calls.push_back({.name = tool.name, .arguments = std::string(line)});
+  }
+  return calls;
+}
+
+std::string improvise(const Request& request, const dsml::Dialect& dialect) {
   const Tool* tool = request.tool_choice == ToolChoice::named ? request.tools->find(request.chosen_tool)
                                                               : harmless_tool(*request.tools);
-  if (tool == nullptr || !request.may_call() || (results >= kCallsMade && !request.forces_call())) {
+  std::size_t results = 0;
+  const Message* const said = last_said(request);
+  for (const HistoryEntry& entry : request.history)
+    results = entry.message.get() == said ? 0 : results + entry->results.size();
+  std::vector<Call> calls = tool == nullptr ? std::vector<Call>() : dictated_calls(request, *tool);
+  if (tool == nullptr || !request.may_call() ||
+      (results >= (calls.empty() ? kCallsMade : 1) && !request.forces_call())) {
     return fmt::format("I have {} and can answer.</think>This is a simulated answer.", counted(results, "result"));
   }
+  if (!calls.empty()) return "The user has given the arguments.</think>" + write_calls(calls, dialect);
   const std::string file = file_to_read(request, results);
-  const json::Object function =
-      json::Object().add("name", tool->name).add("arguments", value_for(tool->schema, "", file));
-  const json::Array calls = json::Array().add(json::Object().add("function", function));
-  const json::Document document(calls.text());
-  return fmt::format("Step {}: I will read {}.</think>{}", results + 1, file,
-                     dsml::encode_calls(document.root(), dialect));
+  calls.push_back({.name = tool->name,
+                   .arguments = tool->custom ? file : value_for(tool->schema, "", file),
+                   .custom = tool->custom});
+  return fmt::format("Step {}: I will read {}.</think>{}", results + 1, file, write_calls(calls, dialect));
 }
 
 }  // namespace
+
+std::string write_calls(const std::vector<Call>& calls, const dsml::Dialect& dialect) {
+  json::Array list;
+  for (const Call& call : calls) {
+    const std::string arguments =
+        call.custom ? json::Object().add("input", call.arguments).take() : std::string(call.json());
+    const std::string name = call.name_space.empty() ? call.name : call.name_space + "::" + call.name;
+    list.add(json::Object().add("function", json::Object().add("name", name).add("arguments", arguments)));
+  }
+  const json::Document document(list.text());
+  return dsml::encode_calls(document.root(), dialect);
+}
+
+std::size_t start_of_markup(const dsml::Written& written, std::string_view completion) {
+  const std::size_t begin = span_of(written.blocks.front().span.in(written.text), completion).begin;
+  return completion.substr(0, begin).ends_with("\n\n") ? begin - 2 : begin;
+}
 
 Model::Model(std::string_view script) {
   constexpr std::string_view kShape = R"(a script is JSON such as {"cue": {"0": "reasoning</think>answer"}})";
@@ -108,7 +152,7 @@ std::string Model::complete(const Request& request, std::string_view prompt, con
   for (const HistoryEntry& entry : request.history) results += entry->results.size();
   const auto scene = std::ranges::find_if(scenes_, [&](const Scene& each) { return contains(prompt, each.cue); });
   // An agent's request for a title has the user's words, but no tools.
-  if (scene == scenes_.end() || request.tools->empty()) return improvise(request, results, dialect);
+  if (scene == scenes_.end() || request.tools->empty()) return improvise(request, dialect);
   return std::prev(scene->completions.upper_bound(results))->second;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dsml/tokens.hpp"
 #include "json/value.hpp"
 
 namespace tooltrace::simulator {
@@ -13,6 +14,10 @@ inline constexpr std::size_t kTokenBytes = 3;
 
 inline std::int64_t count_tokens(std::string_view text) {
   return static_cast<std::int64_t>((text.size() + kTokenBytes - 1) / kTokenBytes);
+}
+
+inline std::string_view without_end(std::string_view completion) {
+  return completion.substr(0, completion.size() - (completion.ends_with(dsml::kEos) ? dsml::kEos.size() : 0));
 }
 
 /// A JSON array of ids.

@@ -99,6 +99,23 @@ void Reader::read_conversation(EntryId conversation, const OnLine& on_line) {
   for (const EntryId id : ids) on_line(load(id));
 }
 
+bool Reader::was_imported(EntryId conversation) {
+  return database_
+      .integer("SELECT 1 FROM entries JOIN imports USING (source) WHERE conversation = ? LIMIT 1", conversation)
+      .has_value();
+}
+
+std::vector<std::pair<EntryId, std::int64_t>> Reader::places_in(EntryId source) {
+  std::vector<std::pair<EntryId, std::int64_t>> places;
+  Query rows = database_.query(
+      "SELECT coalesce(conversation, 0), (SELECT count(*) FROM entries earlier WHERE earlier.conversation = "
+      "own.conversation AND earlier.kind = 0 AND earlier.id <= own.id) "
+      "FROM entries own WHERE id >= ?1 AND source = ?1 AND kind < 2 ORDER BY id",
+      source);
+  while (rows.next()) places.emplace_back(rows.integer(0), rows.integer(1));
+  return places;
+}
+
 std::vector<ConversationSummary> Reader::conversations(std::size_t most) {
   std::vector<ConversationSummary> found;
   std::unordered_set<EntryId> seen;

@@ -11,7 +11,7 @@
 
 namespace tooltrace::store {
 
-using OnLine = std::function<void(const trace::Line&)>;
+using OnLine = std::function<void(trace::Line)>;
 
 struct ConversationSummary {
   EntryId id = 0;
@@ -31,6 +31,10 @@ class Reader {
   /// Its exchanges and events, with the `environment`, `server_log` and `end` lines that apply to it.
   /// Throws `Error` if there is no such conversation.
   void read_conversation(EntryId conversation, const OnLine& on_line);
+
+  [[nodiscard]] bool was_imported(EntryId conversation);
+  /// For each exchange of a source: its conversation, and its number there.
+  std::vector<std::pair<EntryId, std::int64_t>> places_in(EntryId source);
 
   /// Those most recently active, the latest first.
   std::vector<ConversationSummary> conversations(std::size_t most);

@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <thread>
 
 #include "support/crypto.hpp"
 #include "support/environment.hpp"
+#include "support/files.hpp"
 
 namespace tooltrace::store {
 namespace {
@@ -16,10 +18,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kApplicationId = 0x54547263;  // "TTrc"
-constexpr std::int64_t kSchemaVersion = 1;
+constexpr std::int64_t kSchemaVersion = 2;
 constexpr int kLockWaitMilliseconds = 10'000;
 
-constexpr std::string_view kSchema = R"(
+/// Each takes a store to the next version, from 0.
+constexpr std::array<std::string_view, kSchemaVersion> kMigrations = {
+    R"(
 CREATE TABLE state (secret BLOB NOT NULL, removals INTEGER NOT NULL, highest_removed INTEGER NOT NULL,
                     filed INTEGER NOT NULL);
 CREATE TABLE pieces (id INTEGER PRIMARY KEY, digest BLOB, content BLOB NOT NULL);
@@ -52,16 +56,15 @@ CREATE INDEX entries_by_conversation ON entries (conversation);
 CREATE TABLE turns (turn INTEGER, context INTEGER, call_ids INTEGER, reasoning INTEGER, id INTEGER, conversation INTEGER,
                     PRIMARY KEY (turn, context, id)) WITHOUT ROWID;
 CREATE INDEX turns_by_ids ON turns (call_ids);
-)";
+)",
+    // Version 1 did not say which sources were files, so all of them count as such.
+    R"(
+CREATE TABLE imports (source INTEGER PRIMARY KEY);
+INSERT INTO imports SELECT DISTINCT source FROM entries;
+)"};
 
 [[noreturn]] void cannot_create(const fs::path& path) {
   throw Error(fmt::format("cannot create {}: {}", path.string(), std::generic_category().message(errno)));
-}
-
-void create_private_folders(const fs::path& folder) {
-  if (folder.empty() || fs::exists(folder)) return;
-  create_private_folders(folder.parent_path());
-  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) cannot_create(folder);
 }
 
 /// SQLite gives its log and index files the mode of this one.
@@ -106,18 +109,26 @@ std::string prepare(Database& database) {
   if (is_empty()) {
     chmod(database.path().c_str(), S_IRUSR | S_IWUSR);  // The empty file may have been made by someone else.
     switch_to_wal(database);
+  }
+  const auto version_now = [&] { return database.integer("PRAGMA user_version").value_or(0); };
+  const auto is_behind = [&] {
+    return is_empty() ||
+           (database.integer("PRAGMA application_id") == kApplicationId && version_now() < kSchemaVersion);
+  };
+  if (is_behind()) {
     Transaction transaction(database, Transaction::Kind::write);
-    if (is_empty()) {
-      database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", kSchema, kApplicationId,
-                                   kSchemaVersion));
-      database.run("INSERT INTO state VALUES (?, 0, 0, 0)", random_token(43));
+    while (is_behind()) {
+      const std::int64_t from = is_empty() ? 0 : version_now();
+      database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                   kMigrations.at(static_cast<std::size_t>(from)), kApplicationId, from + 1));
+      if (from == 0) database.run("INSERT INTO state VALUES (?, 0, 0, 0)", random_token(43));
     }
     transaction.commit();
   }
   if (database.integer("PRAGMA application_id") != kApplicationId) {
     throw Error(fmt::format("{} is a database, but not a tooltrace store", database.path()));
   }
-  if (const std::int64_t version = database.integer("PRAGMA user_version").value_or(0); version != kSchemaVersion) {
+  if (const std::int64_t version = version_now(); version != kSchemaVersion) {
     throw Error(
         fmt::format("the store {} has schema version {}, and this tooltrace reads version {}. Upgrade tooltrace",
                     database.path(), version, kSchemaVersion));

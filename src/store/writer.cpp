@@ -109,6 +109,8 @@ void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::N
       column(kind_of(note)), source_, conversation, now_, pack(note.json));
 }
 
+void Writer::mark_as_import() { store_.database().run("INSERT OR IGNORE INTO imports VALUES (?)", source_); }
+
 void Writer::set_conversation(EntryId id, EntryId conversation) {
   store_.database().run("UPDATE entries SET conversation = ? WHERE id = ?", conversation, id);
 }

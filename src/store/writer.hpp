@@ -55,6 +55,9 @@ class Writer {
   void set_capture(EntryId id, const trace::Exchange& exchange);
   void set_unserialised(EntryId id, std::string_view messages);
 
+  /// All that this writer adds comes from a file, which may say anything.
+  void mark_as_import();
+
   /// The id of this writer's first entry.
   [[nodiscard]] std::optional<EntryId> source() const { return source_; }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "json/python.hpp"
+#include "json/splice.hpp"
 #include "json/value.hpp"
 #include "json/write.hpp"
 #include "protocol/wire.hpp"
@@ -69,6 +71,19 @@ Note ClientEvent::to_note() const {
   if (arguments) line.add("arguments", *arguments);
   if (afterwards) line.add("afterwards", true);
   return {Note::Kind::client_event, line.add_filled("detail", detail).take()};
+}
+
+Note merge_environments(const Note& first, const std::vector<Note>& later) {
+  Note merged = first;
+  for (const Note& note : later) {
+    const json::Document known(merged.json);
+    const json::Document stated(note.json);
+    json::Splice splice(merged.json);
+    for (const json::Member member : json::distinct_members(stated.root()))
+      splice.set(known.root(), member.key.string(), member.value.raw());
+    merged.json = splice.apply();
+  }
+  return merged;
 }
 
 void Environment::update(const Note& note) {

@@ -123,6 +123,9 @@ struct ClientEvent {
   [[nodiscard]] Note to_note() const;
 };
 
+/// One `environment` line with the members of all. Later ones win.
+Note merge_environments(const Note& first, const std::vector<Note>& later);
+
 struct Environment {
   std::string server;
   std::string server_version;

@@ -12,13 +12,6 @@ using testing::Not;
 
 std::string sample(const std::string& name) { return source_dir() / "tests/data/cases" / (name + ".jsonl"); }
 
-void expect_refusal(const Arguments& arguments, std::string_view words) {
-  const Finished finished = run(arguments);
-  EXPECT_EQ(finished.status, 2);
-  EXPECT_EQ(finished.out, "");
-  EXPECT_THAT(finished.err, HasSubstr(words));
-}
-
 TEST(Diagnose, TheExitStatusIsTheVerdict) {
   EXPECT_EQ(run({"diagnose", sample("example-in-code-fence")}).status, 0);
   EXPECT_EQ(run({"diagnose", sample("reasoning-dropped")}).status, 1);

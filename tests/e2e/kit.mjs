@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -62,12 +62,20 @@ export async function freePort() {
 }
 
 /** A real llama-server whose model recites `script`: {cue: {tool results seen: completion}}. */
-export async function llamaServer(scope, script, { env = {}, flags = [] } = {}) {
+export async function llamaServer(scope, script, { env = {}, flags = [], editTemplate = (text) => text } = {}) {
   const folder = scratch();
+  writeFileSync(join(folder, "template.jinja"), editTemplate(readFileSync(template, "utf8")));
   writeFileSync(join(folder, "script.json"), JSON.stringify(script));
   execFileSync("python3", [join(import.meta.dirname, "make_model.py"), "script.json", "model.gguf"], { cwd: folder });
   const port = await freePort();
-  const args = ["-m", join(folder, "model.gguf"), "--chat-template-file", template, "--port", String(port)];
+  const args = [
+    "-m",
+    join(folder, "model.gguf"),
+    "--chat-template-file",
+    join(folder, "template.jinja"),
+    "--port",
+    String(port),
+  ];
   args.push(..."--host 127.0.0.1 --offline --no-ui --alias scripted -c 32768 -np 1 -t 1 -n 1024".split(" "), ...flags);
   const url = `http://127.0.0.1:${port}`;
   const isUp = () =>
@@ -86,11 +94,14 @@ export async function listening(scope, args, env) {
   return Object.assign(started, { url: /listening on (\S+) /.exec(started.log)[1] });
 }
 
-export function diagnose(store) {
-  const { stdout, stderr, status } = spawnSync(program, ["diagnose", "--json", "--store", store], { encoding: "utf8" });
+/** Runs a command of ours that prints JSON, and gives that with its exit status. */
+export function report(args) {
+  const { stdout, stderr, status } = spawnSync(program, [...args, "--json"], { encoding: "utf8", maxBuffer: 2 ** 28 });
   assert.notEqual(status, 2, stderr);
   return { ...JSON.parse(stdout), status };
 }
+
+export const diagnose = (store) => report(["diagnose", "--store", store]);
 
 export function recorded(store) {
   const lines = execFileSync(program, ["traces", "export", "--all", "--store", store], {

@@ -38,9 +38,9 @@ Arguments joined(Arguments first, const Arguments& second) {
 
 }  // namespace
 
-Child::Child(Arguments arguments, Arguments environment, std::string_view input) {
+Child::Child(Arguments arguments, Arguments environment, std::string_view input, const std::string& executable) {
   write_file(folder_ / "in", input);
-  arguments.insert(arguments.begin(), program().string());
+  arguments.insert(arguments.begin(), executable.empty() ? program().string() : executable);
   environment.push_back("HOME=" + folder_.path().string());
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -51,6 +51,18 @@ Child::Child(Arguments arguments, Arguments environment, std::string_view input)
                                   pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&files);
   if (failure != 0) throw std::runtime_error("cannot start " + arguments[0]);
+}
+
+Finished run_shell(const std::string& line, Arguments environment) {
+  environment.emplace_back("PATH=/usr/bin:/bin");
+  return Child({"-c", line}, std::move(environment), "", "/bin/sh").wait();
+}
+
+void expect_refusal(const Arguments& arguments, std::string_view words, const Arguments& environment) {
+  const Finished finished = run(arguments, environment);
+  EXPECT_EQ(finished.status, 2);
+  EXPECT_EQ(finished.out, "");
+  EXPECT_TRUE(contains(finished.err, words)) << finished.err;
 }
 
 Child::~Child() {

@@ -20,7 +20,8 @@ struct Finished {
 
 class Child {
  public:
-  explicit Child(Arguments arguments, Arguments environment = {}, std::string_view input = "");
+  explicit Child(Arguments arguments, Arguments environment = {}, std::string_view input = "",
+                 const std::string& executable = "");
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -36,6 +37,12 @@ class Child {
 };
 
 Finished run(Arguments arguments, Arguments environment = {}, std::string_view input = "");
+
+/// Exit 2, nothing on standard output, and `words` in the error.
+void expect_refusal(const Arguments& arguments, std::string_view words, const Arguments& environment = {});
+
+/// Runs a line of `sh`, with the usual programs on its PATH.
+Finished run_shell(const std::string& line, Arguments environment = {});
 
 /// `tooltrace serve` on a free port.
 class Served {

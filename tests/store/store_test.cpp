@@ -54,7 +54,7 @@ Lines loop_about(std::string_view topic) {
 }
 
 TEST_F(StoreTest, IsPrivateAndVersioned) {
-  EXPECT_EQ(open().database().integer("PRAGMA user_version"), 1);
+  EXPECT_EQ(open().database().integer("PRAGMA user_version"), 2);
   EXPECT_EQ(fs::status(folder / "state/store.db").permissions(), fs::perms(0600));
   EXPECT_EQ(fs::status(folder / "state").permissions(), fs::perms(0700));
   open().database().execute("PRAGMA user_version = 99");

@@ -1,0 +1,114 @@
+#include "cli/subject.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "agents/event_reader.hpp"
+#include "cli/io.hpp"
+#include "gateway/upstream.hpp"
+#include "net/url.hpp"
+#include "support/error.hpp"
+#include "support/shell.hpp"
+#include "trace/credentials.hpp"
+#include "trace/format.hpp"
+
+namespace tooltrace::cli {
+namespace {
+
+void read_file(const std::string& path, const std::function<void(trace::Line)>& on_line,
+               std::vector<trace::Note>& afterwards) {
+  agents::EventReader events;
+  bool is_understood = false;
+  read_json_file(path, [&](json::Value value) {
+    if (!value["request"].exists() && events.take(value)) {
+      is_understood = true;
+      return;
+    }
+    trace::Line line = trace::read_line(value);
+    auto* const exchange = std::get_if<trace::Exchange>(&line);
+    // A file from elsewhere may still hold its keys, and evidence quotes URLs and errors.
+    if (exchange != nullptr) trace::remove_credentials(*exchange, exchange->was_accepted());
+    is_understood |= exchange != nullptr || std::get<trace::Note>(line).kind != trace::Note::Kind::unknown;
+    on_line(std::move(line));
+  });
+  if (!is_understood) tell(fmt::format("warning: {}: it holds neither a trace nor the events of a known agent", path));
+  std::ranges::move(events.notes(), std::back_inserter(afterwards));
+}
+
+}  // namespace
+
+Subject::Subject(std::vector<std::string> inputs, const StoreFlag& store) : inputs_(std::move(inputs)), store_(store) {}
+
+void Subject::read(const std::function<void(trace::Line)>& on_line) {
+  const auto note_url = [&](trace::Line line) {
+    if (const auto* exchange = std::get_if<trace::Exchange>(&line))
+      base_urls_.push_back(experiment::base_url_of(*exchange));
+    on_line(std::move(line));
+  };
+  const bool is_id = inputs_.size() == 1 && parse_id(inputs_[0]) && !std::filesystem::exists(inputs_[0]);
+  if (inputs_.empty() || is_id) {
+    store::Store store = store_.open();
+    store::Reader reader(store);
+    conversation_ = choose_conversation(reader, is_id ? inputs_[0] : "");
+    reader.read_conversation(*conversation_, note_url);
+    is_own_ = !reader.was_imported(*conversation_);
+    return;
+  }
+  std::vector<trace::Note> afterwards;
+  for (const std::string& path : inputs_) read_file(path, note_url, afterwards);
+  // An agent's own events are matched with the calls once all are known, so the files may come in any order.
+  std::ranges::stable_partition(afterwards, [](const trace::Note& note) { return note != trace::Note::end(); });
+  for (trace::Note& note : afterwards) on_line(std::move(note));
+}
+
+experiment::Recording Subject::recording() {
+  std::vector<trace::Line> lines;
+  read([&](trace::Line line) { lines.push_back(std::move(line)); });
+  try {
+    return {std::move(lines), is_own_};
+  } catch (const Error& failure) {
+    throw Error(fmt::format("{}: {}", name(), failure.what()));
+  }
+}
+
+std::string Subject::name() const {
+  return conversation_ ? fmt::format("conversation {}", *conversation_) : fmt::format("{}", fmt::join(inputs_, ", "));
+}
+
+void Subject::add_commands(diagnosis::Verdict& verdict) const {
+  std::vector<std::string> words;
+  for (const std::string& input : inputs_) {
+    // A pipe cannot be read again, and a terminal would not show such a name as it is.
+    if (!conversation_ &&
+        (visible(input) != input || !(std::filesystem::is_regular_file(input) || std::filesystem::is_directory(input))))
+      return;
+    words.push_back(shell_word(input.starts_with('-') ? "./" + input : input));
+  }
+  const std::string trace =
+      conversation_ ? std::to_string(*conversation_) + store_.as_given() : fmt::format("{}", fmt::join(words, " "));
+  for (diagnosis::Finding& finding : verdict.findings) {
+    if (!finding.replay_flags) continue;
+    finding.command = command_for(finding, trace, finding.exchange);
+    const std::string& url = base_urls_.at(static_cast<std::size_t>(finding.exchange - 1));
+    if (!is_own_) finding.command += " --upstream " + (is_harmless_url(url) ? shell_word(url) : "URL");
+  }
+}
+
+std::string command_for(const diagnosis::Finding& finding, std::string_view words, std::int64_t exchange) {
+  return std::string(trim(fmt::format("{} replay {} --exchange {} {}", program_name(), words, exchange,
+                                      finding.replay_flags.value_or(""))));
+}
+
+bool is_harmless_url(const std::string& url) {
+  try {
+    const gateway::Upstream upstream(url);
+    return visible(url) == url &&
+           (net::is_loopback(upstream.host()) || (url.starts_with("https://") && !upstream.known_as().empty()));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace tooltrace::cli

@@ -1,0 +1,177 @@
+#include "experiment/freezing.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "json/splice.hpp"
+#include "json/string.hpp"
+#include "protocol/request_writer.hpp"
+#include "protocol/wire.hpp"
+#include "servers/profile.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "trace/reading.hpp"
+
+namespace tooltrace::experiment {
+namespace {
+
+using diagnosis::Code;
+
+Request read(Protocol protocol, const std::string& body) { return protocol::RequestReader(0, 0).read(protocol, body); }
+
+std::string with_invented_ids(Protocol protocol, std::string body) {
+  static const LazyRE2 kHostedId = {R"(call_\d\d_[A-Za-z0-9]{20,})"};
+  std::size_t number = 0;
+  for (const HistoryEntry& entry : read(protocol, body).history) {
+    for (const Call& call : entry->calls) {
+      if (RE2::FullMatch(call.id, *kHostedId))
+        replace_all(body, json::quote(call.id), json::quote(invented_id(number++)));
+    }
+  }
+  return body;
+}
+
+std::string with_plain_names(Protocol protocol, std::string body) {
+  const std::shared_ptr<const Toolset> tools = read(protocol, body).tools;
+  for (const Tool& tool : tools->all()) {
+    std::string name = tool.name;
+    std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '_');
+    replace_all(body, json::quote(tool.name), json::quote(name));
+  }
+  return body;
+}
+
+/// The request before it, that one's answer as it was returned, and a result for each call.
+std::string with_turn_as_returned(const Recording& recording, std::int64_t number) {
+  const trace::Exchange& failed = recording.exchange(number);
+  const Protocol protocol = failed.protocol().value();
+  const Request request = read(protocol, failed.request);
+  for (std::int64_t earlier = number - 1; earlier > 0; --earlier) {
+    const trace::Exchange& before = recording.exchange(earlier);
+    if (before.protocol() != protocol) continue;
+    const Message turn = trace::read_answer(protocol, before, before.delivered.value_or(before.answer)).message;
+    if (turn.calls.empty()) continue;
+    std::vector<std::string> texts;
+    for (const HistoryEntry& entry :
+         std::span(request.history)
+             .subspan(std::min(read(protocol, before.request).history.size(), request.history.size()))) {
+      for (const ToolResult& result : entry->results) texts.push_back(result.text);
+      if (entry->role == Role::user && entry->results.empty()) texts.push_back(entry->text);
+    }
+    texts.resize(turn.calls.size(), "(The result was not recorded.)");
+    Message results{.role = Role::tool};
+    for (std::size_t index = 0; index < texts.size(); ++index)
+      results.results.push_back({turn.calls[index].id, texts[index]});
+    const std::string_view key = protocol::wire_of(protocol).history_key;
+    const json::Document old(before.request);
+    const json::Document now(failed.request);
+    if (!old[key].is_array() || !now.root().is_object()) break;
+    json::Splice history(old[key].raw());
+    history.append(old[key], protocol::write_items(protocol, turn) + "," + protocol::write_items(protocol, results));
+    json::Splice splice(failed.request);
+    splice.set(now.root(), key, history.apply());
+    return splice.apply();
+  }
+  return failed.request;
+}
+
+Variation usual_change(const diagnosis::Finding& finding, const Request& request) {
+  if (finding.code == Code::tool_choice_refused) return {.tool_choice = "auto"};
+  if (finding.code == Code::output_cut && request.max_tokens) return {.max_tokens = *request.max_tokens * 4};
+  if (finding.code == Code::invoke_in_reasoning) return {.thinking = false};
+  if (finding.boundaries.back() == diagnosis::Boundary::parser ||
+      (finding.boundary() == diagnosis::Boundary::runtime && request.stream))
+    return {.stream = !request.stream};
+  return finding.boundary() == diagnosis::Boundary::model && !request.forces_call()
+             ? Variation{.tool_choice = "required"}
+             : Variation{};
+}
+
+/// Gives the difference, in words.
+std::string derive(const Recording& recording, std::int64_t number, const Variation& asked, Pair& pair) {
+  const trace::Exchange& failed = recording.exchange(number);
+  const diagnosis::Finding& finding = *recording.finding_at(number);
+  const Protocol protocol = pair.protocol = failed.protocol().value();
+  const repair::ServerHabits habits{habits_of({pair.server}).field};
+  const bool is_own_dialect = pair.server == recording.environment().member("server");
+  pair.failing = is_own_dialect ? failed.request : recording.mended(number, habits, false);
+  if (asked.described().empty()) {
+    if (is_about_reasoning(finding.code) || finding.mended_by == diagnosis::kFix) {
+      pair.passing = recording.mended(number, habits);
+      if (pair.passing == pair.failing) pair.failing = failed.request;
+      if (is_about_reasoning(finding.code)) return "the reasoning goes back as it was returned, in the server's field";
+      if (pair.passing != pair.failing) return "the request is mended as --fix would";
+    }
+    if (finding.code == Code::tool_name_refused) {
+      pair.passing = with_plain_names(protocol, pair.failing);
+      return "the tools' names have only letters, digits, _ and -";
+    }
+    if (finding.boundaries.back() == diagnosis::Boundary::history) {
+      pair.failing = failed.request;
+      pair.passing = with_turn_as_returned(recording, number);
+      return "the last turn goes back as it was returned, with a result for each call";
+    }
+  }
+  const Variation change = asked.described().empty() ? usual_change(finding, read(protocol, failed.request)) : asked;
+  pair.passing = vary(pair.failing, protocol, change, pair.server);
+  return fmt::format("{}", fmt::join(change.described(), ", "));
+}
+
+}  // namespace
+
+repair::ServerHabits habits_of(const servers::Identity& identity) {
+  const servers::Profile* const profile = servers::find_profile(identity.server);
+  return {servers::field_read_by(identity), profile != nullptr && profile->demands_reasoning};
+}
+
+Code reproducible_cause(const Recording& recording, std::int64_t number) {
+  const diagnosis::Finding* const finding = recording.finding_at(number);
+  if (finding == nullptr)
+    throw Error(fmt::format("exchange {} has no finding, so there is nothing to reproduce", number));
+  if (is_about_reasoning(finding->code)) return finding->code;
+  const Trial alone = Trial::of(recording.exchange(number), recording.environment());
+  if (alone.has(finding->code)) return finding->code;
+  if (alone.verdict.cause() != nullptr) return alone.verdict.cause()->code;
+  throw Error(
+      fmt::format("the server did not object to exchange {}: {} is the client's doing, so no request can reproduce it",
+                  number, describe(finding->code).code));
+}
+
+Frozen freeze(const Recording& recording, std::int64_t number, std::vector<Pair> targets, const Variation& change) {
+  Frozen frozen{reproducible_cause(recording, number), recording.finding_at(number)->summary, "", std::move(targets)};
+  const Trial seen = Trial::of(recording.exchange(number), recording.environment());
+  for (Pair& pair : frozen.pairs) {
+    frozen.difference = derive(recording, number, change, pair);
+    if (pair.failing == pair.passing) {
+      throw Error(is_about_reasoning(frozen.cause) && change.described().empty()
+                      ? "the trace does not have the reasoning that was lost, so no passing request can be made. "
+                        "Record the whole conversation"
+                      : "no passing request follows from this finding. Say what should differ, with --stream, "
+                        "--tool-choice, --thinking or --max-tokens");
+    }
+    if (is_about_reasoning(frozen.cause)) {
+      for (std::string* body : {&pair.failing, &pair.passing}) *body = with_invented_ids(pair.protocol, *body);
+    }
+    if (pair.server != recording.environment().member("server") && frozen.pairs.size() > 1) continue;
+    pair.status = seen.exchange.status;
+    pair.error = seen.answer.error.value_or("");
+  }
+  return frozen;
+}
+
+bool has_placeholders(Protocol protocol, const std::string& body) {
+  static const LazyRE2 kOurs = {R"(redacted-[a-z0-9]{10}\b)"};
+  static const LazyRE2 kOthers = {R"((?i)\W*(redacted|removed|omitted)(\W+\w+){0,3}\W*|\W*\w+\W+redacted\W*|\*{3,})"};
+  return RE2::PartialMatch(body, *kOurs) ||
+         std::ranges::any_of(read(protocol, body).history, [](const HistoryEntry& entry) {
+           return RE2::FullMatch(entry->reasoning.text, *kOthers) ||
+                  (entry->role == Role::user && RE2::FullMatch(entry->text, *kOthers));
+         });
+}
+
+}  // namespace tooltrace::experiment

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "experiment/trial.hpp"
+#include "repair/request_repairer.hpp"
+
+namespace tooltrace::experiment {
+
+/// A trace that an experiment starts from.
+class Recording {
+ public:
+  /// `is_own` says that a gateway recorded it here, so that its URLs are the user's. Throws `Error` if it has no call
+  /// to a model.
+  Recording(std::vector<trace::Line> lines, bool is_own);
+
+  [[nodiscard]] const std::vector<trace::Line>& lines() const { return lines_; }
+  [[nodiscard]] bool is_own() const { return is_own_; }
+  [[nodiscard]] const diagnosis::Verdict& verdict() const { return verdict_; }
+  [[nodiscard]] const trace::Note& environment() const { return environment_; }
+
+  /// `asked` if it is not 0. Else that of the cause, of the first finding, or the last. Throws `Error`.
+  [[nodiscard]] std::int64_t choose(std::int64_t asked) const;
+  [[nodiscard]] const trace::Exchange& exchange(std::int64_t number) const;
+  /// The weightiest finding of that exchange, if it has one.
+  [[nodiscard]] const diagnosis::Finding* finding_at(std::int64_t number) const;
+
+  /// The request as `--fix` would have sent it. Without `restores`, reasoning is only moved to the server's field.
+  [[nodiscard]] std::string mended(std::int64_t number, const repair::ServerHabits& habits, bool restores = true) const;
+
+ private:
+  std::vector<trace::Line> lines_;
+  bool is_own_;
+  std::vector<std::size_t> exchanges_;
+  trace::Note environment_;
+  diagnosis::Verdict verdict_;
+};
+
+/// The URL of a call to a model, without its route and its query.
+std::string base_url_of(const trace::Exchange& exchange);
+
+}  // namespace tooltrace::experiment

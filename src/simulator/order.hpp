@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "conversation/request.hpp"
+#include "json/value.hpp"
+#include "simulator/faults.hpp"
+#include "simulator/persona.hpp"
+
+namespace tooltrace::simulator {
+
+/// One request for a completion, with the faults that hit it.
+struct Order {
+  Persona persona;
+  /// As this server reads it.
+  const Request& request;
+  json::Value body;
+  Faults faults;
+  bool is_beta = false;
+
+  [[nodiscard]] bool asks(std::string_view flag) const { return body[flag].is_true(); }
+};
+
+}  // namespace tooltrace::simulator

@@ -1,0 +1,158 @@
+#include "simulator/persona.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "json/write.hpp"
+#include "protocol/wire.hpp"
+#include "support/crypto.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+
+namespace tooltrace::simulator {
+namespace {
+
+using json::Object;
+using json::Value;
+
+std::string random_hex(std::size_t digits) { return keyed_hash("", random_token(16)).substr(0, digits); }
+
+std::optional<bool> flag_in(Value value) { return value.is_set() ? std::optional(value.is_true()) : std::nullopt; }
+
+std::optional<bool> effort_in(Value value) {
+  return value.is_string() ? std::optional(!value.is("none")) : std::nullopt;
+}
+
+bool first_set(std::initializer_list<std::optional<bool>> choices, bool otherwise) {
+  const auto* const found = std::ranges::find(choices, true, &std::optional<bool>::has_value);
+  return found == choices.end() ? otherwise : **found;
+}
+
+bool thinks_in_chat(Persona persona, Value body) {
+  const Value kwargs = body["chat_template_kwargs"];
+  const std::optional<bool> effort = effort_in(body["reasoning_effort"]);
+  const std::optional<bool> nested_effort = effort_in(body["reasoning"]["effort"]);
+  const std::optional<bool> enabled = flag_in(body["reasoning"]["enabled"]);
+  switch (persona) {
+    case Persona::deepseek:
+      return body["thinking"]["type"].is_string() ? !body["thinking"]["type"].is("disabled") : effort.value_or(true);
+    case Persona::vllm:
+      return first_set({flag_in(kwargs["thinking"]), flag_in(kwargs["enable_thinking"]), effort}, true);
+    case Persona::sglang:
+      return first_set({flag_in(kwargs["thinking"]), effort, enabled, nested_effort}, false);
+    case Persona::llama:
+      return flag_in(kwargs["enable_thinking"]).value_or(true);
+    case Persona::ollama:
+      return first_set({effort, nested_effort}, true);
+    case Persona::openrouter:
+      return first_set({enabled, nested_effort}, true);
+  }
+  return true;
+}
+
+std::string hosted_call_id(std::size_t index, bool is_exempt) {
+  const std::string id = fmt::format("call_{:02}_{}{}", index, is_exempt ? "ET_" : "", random_token(20));
+  std::string summed = id;
+  std::erase(summed, '_');
+  return fmt::format("{}{:04}", id, hash(summed) % 10'000);
+}
+
+}  // namespace
+
+std::optional<Persona> persona_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kServers, name);
+  return found == kServers.end() ? std::nullopt : std::optional(static_cast<Persona>(found - kServers.begin()));
+}
+
+std::string_view version_of(Persona persona) {
+  constexpr std::array<std::string_view, 6> kVersions = {
+      "", "0.35.0+simulated", "0.5.21+simulated", "b9222-simulated", "0.33.0+simulated", ""};
+  return kVersions.at(static_cast<std::size_t>(persona));
+}
+
+Request as_read_by(Persona persona, Request request, Value body) {
+  if (request.protocol == Protocol::chat) request.thinking = thinks_in_chat(persona, body);
+  request.thinking = request.thinking.value_or(persona != Persona::sglang);
+  const bool is_hosted = persona == Persona::deepseek;
+  const bool ignores_choice =
+      persona == Persona::ollama || (persona == Persona::llama && request.tool_choice == ToolChoice::named) ||
+      (is_hosted && request.protocol == Protocol::messages && request.tool_choice == ToolChoice::required);
+  if (ignores_choice) request.tool_choice = ToolChoice::automatic;
+  if (is_hosted) {
+    request.continues_on_server = false;
+    request.allows_parallel_calls = true;
+  }
+  return request;
+}
+
+std::optional<ReasoningField> only_field_read_by(Persona persona) {
+  if (persona == Persona::vllm || persona == Persona::openrouter) return std::nullopt;
+  return field_emitted_by(persona);
+}
+
+ReasoningField field_emitted_by(Persona persona) {
+  const bool is_plain = persona == Persona::vllm || persona == Persona::ollama || persona == Persona::openrouter;
+  return is_plain ? ReasoningField::reasoning : ReasoningField::reasoning_content;
+}
+
+std::string make_answer_id(Persona persona) {
+  switch (persona) {
+    case Persona::deepseek:
+      return fmt::format("{}-{}-4{}-8{}-{}", random_hex(8), random_hex(4), random_hex(3), random_hex(3),
+                         random_hex(12));
+    case Persona::sglang:
+      return random_hex(32);
+    case Persona::ollama:
+      return fmt::format("chatcmpl-{}", hash(random_token(8)) % 999);
+    case Persona::openrouter:
+      return "gen-" + random_token(24);
+    default:
+      return "chatcmpl-" + random_hex(32);
+  }
+}
+
+std::string make_call_id(Persona persona, std::size_t index, bool is_exempt) {
+  switch (persona) {
+    case Persona::vllm:
+      return "chatcmpl-tool-" + random_hex(16);
+    case Persona::sglang:
+      return "call_" + random_hex(24);
+    case Persona::llama:
+      return random_token(32);
+    case Persona::ollama:
+      return "call_" + lower(random_token(8));
+    default:
+      return hosted_call_id(index, is_exempt);
+  }
+}
+
+std::string error_body(Persona persona, int status, std::string_view message) {
+  const std::string_view type = status >= 500 ? "server_error" : "invalid_request_error";
+  Object error;
+  switch (persona) {
+    case Persona::deepseek:
+    case Persona::ollama:
+      return protocol::write_error(Protocol::chat, type, message);
+    case Persona::llama:
+      error.add("code", status).add("message", message).add("type", type);
+      break;
+    case Persona::openrouter: {
+      const bool is_providers = status == 400 || status >= 500;
+      error.add("code", status).add("message", is_providers ? "Provider returned error" : message);
+      if (is_providers) {
+        error.add("metadata",
+                  Object().add("raw", error_body(Persona::deepseek, status, message)).add("provider_name", "DeepSeek"));
+      }
+      break;
+    }
+    default:
+      if (persona == Persona::sglang) error.add("object", "error");
+      error.add("message", message).add("type", status >= 500 ? "InternalServerError" : "BadRequestError");
+      error.add("param", json::kNull).add("code", status);
+      if (persona == Persona::sglang) return error.take();
+  }
+  return Object().add("error", error).take();
+}
+
+}  // namespace tooltrace::simulator
