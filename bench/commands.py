@@ -14,7 +14,7 @@ import rig
 import traffic
 
 
-def write_trace(path: Path, turns: int) -> None:
+def write_trace(path: Path, turns: int, result_bytes: int = 3000) -> None:
     writer = traffic.Writer(turns)
     messages: list[traffic.Json] = [{"role": "user", "content": writer.prose(300)}]
     tools = writer.tools(10, 1500)
@@ -26,7 +26,7 @@ def write_trace(path: Path, turns: int) -> None:
             stream = b"".join(traffic.events(turn, tokens)).decode()
             line = {"url": "http://model/v1/chat/completions", "request": request, "status": 200, "stream": stream}
             print(traffic.dumps(line), file=file)
-            messages += [turn, writer.result(turn, 3000)]
+            messages += [turn, writer.result(turn, result_bytes)]
 
 
 def best_milliseconds(work: Callable[[], object]) -> float:

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/gateway_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/subject.hpp"
 #include "diagnosis/diagnoser.hpp"
@@ -16,6 +17,7 @@ namespace {
 struct Flags {
   std::vector<std::string> inputs;
   StoreFlag store;
+  std::string server;
   bool json = false;
   bool all = false;
   bool expect_call = false;
@@ -23,7 +25,8 @@ struct Flags {
 
 int diagnose(const Flags& flags) {
   diagnosis::Diagnoser diagnoser({.expect_call = flags.expect_call});
-  Subject subject(flags.inputs, flags.store);
+  require_known_server(flags.server);
+  Subject subject(flags.inputs, flags.store, flags.server);
   subject.read([&](const trace::Line& line) { diagnoser.add(line); });
   diagnosis::Verdict verdict = diagnoser.finish();
   if (verdict.exchanges == 0) {
@@ -41,16 +44,22 @@ int diagnose(const Flags& flags) {
 
 Command diagnose_command() {
   auto flags = std::make_shared<Flags>();
-  return {.name = "diagnose",
-          .summary = "Name the boundary that lost a call. Exits 0 if healthy, 1 if broken, 3 if inconclusive",
-          .example = "tooltrace diagnose            # the latest conversation\n  tooltrace diagnose trace.jsonl --json",
-          .options = {{"input", &flags->inputs, "FILE...|ID",
-                       "Trace files and an agent's own events (- for standard input), or a recorded conversation"},
-                      flags->store.option(),
-                      {"--json", &flags->json, "", "Print the verdict as JSON"},
-                      {"--all", &flags->all, "", "Show every finding in full", true},
-                      {"--expect-call", &flags->expect_call, "", "Count a trace without any call as a failure"}},
-          .run = [flags] { return diagnose(*flags); }};
+  return {
+      .name = "diagnose",
+      .summary = "Name the boundary that lost a call. Exits 0 if healthy, 1 if broken, 3 if inconclusive",
+      .example =
+          "tooltrace diagnose            # the latest conversation\n  tooltrace diagnose session.har --json\n  "
+          "tooltrace diagnose request.json --server deepseek",
+      .options = {{"input", &flags->inputs, "FILE...|ID",
+                   "Files or a folder (- for standard input): a trace, HAR, curl, HTTP, bodies, a stream, a log. Or a "
+                   "recorded conversation"},
+                  {"--server", &flags->server, "NAME",
+                   "Whose contract and known faults apply: deepseek, vllm, sglang, llama.cpp, ollama or openrouter"},
+                  flags->store.option(),
+                  {"--json", &flags->json, "", "Print the verdict as JSON"},
+                  {"--all", &flags->all, "", "Show every finding in full", true},
+                  {"--expect-call", &flags->expect_call, "", "Count a trace without any call as a failure"}},
+      .run = [flags] { return diagnose(*flags); }};
 }
 
 }  // namespace tooltrace::cli

@@ -8,6 +8,8 @@
 #include <iostream>
 #include <sstream>
 
+#include "import/importer.hpp"
+#include "import/turn_order.hpp"
 #include "launch/event_files.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -19,6 +21,16 @@ namespace {
 
 [[noreturn]] void fail(std::string_view subject) {
   throw Error(fmt::format("{}: {}", subject, std::generic_category().message(errno)));
+}
+
+void warn(const std::string& warning) { tell("warning: " + warning); }
+
+void import_file(import::Importer& importer, const std::string& path) {
+  with_input(path, [&](std::istream& input, std::string_view name) {
+    const bool is_compressed = launch::is_compressed_log(path);
+    std::istringstream unpacked(is_compressed ? launch::decompress_log(read_text_file(path)) : "");
+    importer.read(is_compressed ? unpacked : input, name);
+  });
 }
 
 }  // namespace
@@ -58,16 +70,27 @@ std::string read_text_file(const std::string& path) {
 }
 
 void read_json_file(const std::string& path, const std::function<void(json::Value)>& on_value) {
-  with_input(path, [&](std::istream& input, std::string_view name) {
-    const bool is_compressed = launch::is_compressed_log(path);
-    std::istringstream unpacked(is_compressed ? launch::decompress_log(read_text_file(path)) : "");
-    trace::read_json_lines(is_compressed ? unpacked : input, name, on_value,
-                           [](const std::string& warning) { tell("warning: " + warning); });
-  });
+  with_input(path,
+             [&](std::istream& input, std::string_view name) { trace::read_json_lines(input, name, on_value, warn); });
 }
 
-void read_trace_file(const std::string& path, const std::function<void(trace::Line)>& on_line) {
-  read_json_file(path, [&](json::Value value) { on_line(trace::read_line(value)); });
+void read_inputs(const std::vector<std::string>& paths, const std::function<void(trace::Line)>& on_line,
+                 const import::Options& options) {
+  import::Importer importer(on_line, warn, options);
+  std::vector<std::filesystem::path> files(paths.begin(), paths.end());
+  import::sort_requests_and_answers(files);
+  for (const std::filesystem::path& path : files) {
+    const bool is_folder = std::filesystem::is_directory(path);
+    for (const std::filesystem::path& file : is_folder ? import::files_in(path) : std::vector{path}) {
+      try {
+        import_file(importer, file);
+      } catch (const import::Unrecognised& failure) {
+        if (!is_folder && paths.size() == 1) throw;
+        warn(fmt::format("left out: {}", failure.what()));
+      }
+    }
+  }
+  importer.finish();
 }
 
 }  // namespace tooltrace::cli

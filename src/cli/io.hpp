@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "import/assembler.hpp"
 #include "json/value.hpp"
 #include "trace/line.hpp"
 
@@ -27,6 +28,8 @@ void with_input(const std::string& path, const std::function<void(std::istream&,
 /// Without any byte order mark.
 std::string read_text_file(const std::string& path);
 void read_json_file(const std::string& path, const std::function<void(json::Value)>& on_value);
-void read_trace_file(const std::string& path, const std::function<void(trace::Line)>& on_line);
+/// Files and folders of any kind that `diagnose` reads.
+void read_inputs(const std::vector<std::string>& paths, const std::function<void(trace::Line)>& on_line,
+                 const import::Options& options = {});
 
 }  // namespace tooltrace::cli

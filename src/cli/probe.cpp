@@ -147,6 +147,8 @@ int probe(const Flags& flags) {
     throw Error("name one server or two, such as: tooltrace probe http://127.0.0.1:8000");
   if (flags.parser_only && protocol_from(flags.protocol) != Protocol::chat)
     throw Error("--parser-only works with Chat Completions alone");
+  if (flags.parser_only && !flags.baseline.empty())
+    throw Error("--baseline is for the checklist, which --parser-only does not fill");
   const std::string format = flags.format.resolve();
   return Probing(flags).run(format);
 }

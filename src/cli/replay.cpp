@@ -26,7 +26,7 @@ constexpr std::int64_t kMostRepeats = 1000;
 
 struct Flags {
   std::vector<std::string> inputs;
-  std::int64_t exchange = 0;
+  std::int64_t exchange = -1;
   std::string upstream;
   VariationFlags variation;
   TargetFlags target;
@@ -36,19 +36,6 @@ struct Flags {
   std::int64_t repeats = 1;
   bool json = false;
 };
-
-/// With what the whole trace shows of it, which can be more than it shows alone.
-Trial original_of(const experiment::Recording& recording, std::int64_t number) {
-  Trial trial = Trial::of(recording.exchange(number), recording.environment());
-  const diagnosis::Finding* const finding = recording.finding_at(number);
-  if (finding == nullptr || trial.has(finding->code)) return trial;
-  if (finding->is_error) {
-    trial.verdict.decisive = trial.verdict.findings.size();
-    trial.verdict.health = finding->boundary() ? diagnosis::Health::broken : diagnosis::Health::inconclusive;
-  }
-  trial.verdict.findings.push_back(*finding);
-  return trial;
-}
 
 std::vector<std::string> changes_of(const Flags& flags, const experiment::Variation& variation, bool is_elsewhere) {
   std::vector<std::string> changes = variation.described();
@@ -77,7 +64,10 @@ int replay(const Flags& flags) {
   Subject subject(flags.inputs, flags.target.store());
   const experiment::Recording recording = subject.recording();
   const std::int64_t number = recording.choose(flags.exchange);
-  const Trial original = original_of(recording, number);
+  Trial original = Trial::of(recording.exchange(number), recording.environment());
+  const diagnosis::Finding* const finding = recording.finding_at(number);
+  const bool needs_context = finding != nullptr && !original.has(finding->code);
+  if (needs_context) original.adopt(*finding);
 
   gateway::Options options = flags.target.resolve({TargetFlags::upstream_for(recording, number, flags.upstream)});
   options.mending = flags.mending;
@@ -90,6 +80,12 @@ int replay(const Flags& flags) {
            original.request.protocol, variation, identity.server);
   std::vector<Trial> replays;
   while (std::ssize(replays) < flags.repeats) replays.push_back(lab.send(original.request.protocol, body));
+
+  if (needs_context) {
+    for (const diagnosis::Finding& found : recording.findings_in_place_of(number, replays[0].exchange)) {
+      for (Trial& trial : replays) trial.adopt(found);
+    }
+  }
 
   const std::vector<std::string> changes = changes_of(
       flags, variation, !experiment::same_base_url(lab.base_url(), experiment::base_url_of(original.exchange)));
@@ -115,6 +111,8 @@ int replay(const Flags& flags) {
                         changes.empty() ? "nothing changed" : fmt::format("{}", fmt::join(changes, " and ")))));
     write_output(
         fmt::format("\n{}\n{}", report::trials_text(original, *worst, terminal), summary_of(original, replays)));
+    if (finding != nullptr && finding->boundaries.front() == diagnosis::Boundary::harness)
+      write_output("No agent takes part in a replay, so it says nothing of the harness.\n");
   }
   return worst->verdict.exit_status();
 }

@@ -30,7 +30,7 @@ using experiment::Trial;
 struct Flags {
   std::vector<std::string> inputs;
   std::string folder;
-  std::int64_t exchange = 0;
+  std::int64_t exchange = -1;
   std::vector<std::string> upstreams;
   std::string output;
   VariationFlags variation;
@@ -140,7 +140,10 @@ int check(const Flags& flags) {
       failing = lab.send(pair.protocol, pair.failing);
     const Trial passing = lab.send(pair.protocol, pair.passing);
     list.columns.emplace_back(trim(lab.identity().server + " " + lab.base_url()));
-    list.rows[0].checks.push_back(judge_pair(frozen.cause, failing, passing));
+    experiment::Check& outcome = list.rows[0].checks.emplace_back(judge_pair(frozen.cause, failing, passing));
+    if (outcome.status == experiment::Status::passed && pair.status >= 400 && failing.exchange.was_accepted())
+      outcome = experiment::Check::fail(fmt::format("it was frozen with a {}, and is no longer refused. It now {}",
+                                                    pair.status.value_or(0), outcome.detail));
     lines.insert(lines.end(), {lab.environment(), failing.exchange, passing.exchange});
   }
   json::Object result = experiment::run_head("check");
@@ -155,8 +158,8 @@ int check(const Flags& flags) {
   return list.exit_status();
 }
 
-int shrink(const Flags& flags) {
-  require_repeats(flags);
+/// Only `base_url`, `protocol` and `failing` are set.
+std::pair<Pair, diagnosis::Code> failure_to_shrink(const Flags& flags) {
   if (flags.upstreams.size() > 1) throw Error("shrink takes one --upstream");
   const bool is_frozen =
       flags.inputs.size() == 1 && fs::exists(fs::path(flags.inputs[0]) / experiment::kFrozenManifest);
@@ -164,7 +167,11 @@ int shrink(const Flags& flags) {
   diagnosis::Code cause{};
   if (is_frozen) {
     const experiment::Frozen frozen = experiment::read_frozen(flags.inputs[0]);
-    pair = frozen.pairs[0];
+    const auto is_asked = [&](const Pair& each) {
+      return !flags.upstreams.empty() && experiment::same_base_url(each.base_url, flags.upstreams[0]);
+    };
+    const auto asked = std::ranges::find_if(frozen.pairs, is_asked);
+    pair = asked == frozen.pairs.end() ? frozen.pairs[0] : *asked;
     pair.base_url = urls_to_check(flags, {pair})[0];
     cause = frozen.cause;
   } else {
@@ -175,6 +182,25 @@ int shrink(const Flags& flags) {
             .failing = recording.exchange(number).request};
     cause = experiment::reproducible_cause(recording, number);
   }
+  return {std::move(pair), cause};
+}
+
+/// One request can show missing reasoning only by a refusal, or by a prompt that lacks what the request has.
+diagnosis::Code visible_reasoning_fault(const Trial& trial) {
+  for (const diagnosis::Code code : {diagnosis::Code::reasoning_missing, diagnosis::Code::prompt_lacks_reasoning}) {
+    if (trial.has(code)) return code;
+  }
+  throw Error(
+      "this server does not object to the missing reasoning, so one request shows nothing to shrink to. repro freeze "
+      "and repro check show it by a pair");
+}
+
+int shrink(const Flags& flags) {
+  require_repeats(flags);
+  const auto failure = failure_to_shrink(flags);
+  const Pair& pair = failure.first;
+  diagnosis::Code cause = failure.second;
+  if (!flags.output.empty()) create_private_folders(fs::path(flags.output).parent_path());
   if (!flags.output.empty() && fs::exists(flags.output))
     throw Error(fmt::format("{} exists. Name another file, or remove it", flags.output));
   refuse_placeholders(pair.protocol, pair.failing);
@@ -186,10 +212,12 @@ int shrink(const Flags& flags) {
       if (sent == flags.budget) return std::nullopt;
       show_progress(fmt::format("request {} of at most {}: {} bytes", ++sent, flags.budget, body.size()));
       try {
-        if (lab.send(pair.protocol, body).has(cause)) return true;
-      } catch (const Error& failure) {
+        const Trial trial = lab.send(pair.protocol, body);
+        if (sent == 1 && experiment::is_about_reasoning(cause)) cause = visible_reasoning_fault(trial);
+        if (trial.has(cause)) return true;
+      } catch (const Error& refusal) {
         if (sent == 1) throw;
-        trouble = failure.what();  // What has been gained so far is still written.
+        trouble = refusal.what();  // What has been gained so far is still written.
         return std::nullopt;
       }
     }

@@ -13,7 +13,6 @@
 #include "cli/io.hpp"
 #include "cli/process.hpp"
 #include "report/table.hpp"
-#include "servers/fingerprint.hpp"
 #include "simulator/simulator.hpp"
 #include "support/error.hpp"
 #include "support/number.hpp"
@@ -64,12 +63,9 @@ simulator::Model load_model(const std::string& path) {
 std::shared_ptr<simulator::Playback> load_playback(const std::string& path, std::string& server) {
   auto playback = std::make_shared<simulator::Playback>();
   trace::Environment recorded;
-  read_trace_file(path, [&](const trace::Line& line) {
+  read_inputs({path}, [&](const trace::Line& line) {
     if (const auto* exchange = std::get_if<trace::Exchange>(&line)) {
       playback->add(*exchange);
-      if (recorded.server.empty())
-        recorded.server =
-            servers::identify_by_answer(exchange->response_headers, exchange->answer, exchange->streamed).server;
     } else if (std::get<trace::Note>(line).kind == trace::Note::Kind::environment) {
       recorded.update(std::get<trace::Note>(line));
     }

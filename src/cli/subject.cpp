@@ -5,41 +5,17 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "agents/event_reader.hpp"
 #include "cli/io.hpp"
 #include "gateway/upstream.hpp"
+#include "import/assembler.hpp"
 #include "net/url.hpp"
 #include "support/error.hpp"
 #include "support/shell.hpp"
-#include "trace/credentials.hpp"
-#include "trace/format.hpp"
 
 namespace tooltrace::cli {
-namespace {
 
-void read_file(const std::string& path, const std::function<void(trace::Line)>& on_line,
-               std::vector<trace::Note>& afterwards) {
-  agents::EventReader events;
-  bool is_understood = false;
-  read_json_file(path, [&](json::Value value) {
-    if (!value["request"].exists() && events.take(value)) {
-      is_understood = true;
-      return;
-    }
-    trace::Line line = trace::read_line(value);
-    auto* const exchange = std::get_if<trace::Exchange>(&line);
-    // A file from elsewhere may still hold its keys, and evidence quotes URLs and errors.
-    if (exchange != nullptr) trace::remove_credentials(*exchange, exchange->was_accepted());
-    is_understood |= exchange != nullptr || std::get<trace::Note>(line).kind != trace::Note::Kind::unknown;
-    on_line(std::move(line));
-  });
-  if (!is_understood) tell(fmt::format("warning: {}: it holds neither a trace nor the events of a known agent", path));
-  std::ranges::move(events.notes(), std::back_inserter(afterwards));
-}
-
-}  // namespace
-
-Subject::Subject(std::vector<std::string> inputs, const StoreFlag& store) : inputs_(std::move(inputs)), store_(store) {}
+Subject::Subject(std::vector<std::string> inputs, const StoreFlag& store, std::string server)
+    : inputs_(std::move(inputs)), store_(store), server_(std::move(server)) {}
 
 void Subject::read(const std::function<void(trace::Line)>& on_line) {
   const auto note_url = [&](trace::Line line) {
@@ -52,15 +28,12 @@ void Subject::read(const std::function<void(trace::Line)>& on_line) {
     store::Store store = store_.open();
     store::Reader reader(store);
     conversation_ = choose_conversation(reader, is_id ? inputs_[0] : "");
-    reader.read_conversation(*conversation_, note_url);
+    import::Assembler assembler(note_url, {server_});
+    reader.read_conversation(*conversation_, [&](trace::Line line) { assembler.add_whole(std::move(line)); });
     is_own_ = !reader.was_imported(*conversation_);
     return;
   }
-  std::vector<trace::Note> afterwards;
-  for (const std::string& path : inputs_) read_file(path, note_url, afterwards);
-  // An agent's own events are matched with the calls once all are known, so the files may come in any order.
-  std::ranges::stable_partition(afterwards, [](const trace::Note& note) { return note != trace::Note::end(); });
-  for (trace::Note& note : afterwards) on_line(std::move(note));
+  read_inputs(inputs_, note_url, {server_});
 }
 
 experiment::Recording Subject::recording() {

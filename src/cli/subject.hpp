@@ -16,8 +16,8 @@ namespace tooltrace::cli {
 
 class Subject {
  public:
-  /// No input stands for the latest conversation.
-  Subject(std::vector<std::string> inputs, const StoreFlag& store);
+  /// No input stands for the latest conversation. `server` overrides what the trace says, unless it is empty.
+  Subject(std::vector<std::string> inputs, const StoreFlag& store, std::string server = "");
 
   /// Credentials are left out. Throws `Error`.
   void read(const std::function<void(trace::Line)>& on_line);
@@ -31,6 +31,7 @@ class Subject {
  private:
   std::vector<std::string> inputs_;
   const StoreFlag& store_;
+  std::string server_;
   std::optional<store::EntryId> conversation_;
   bool is_own_ = false;
   /// For each exchange.

@@ -69,6 +69,11 @@ std::string TargetFlags::key_variable(const std::vector<std::string>& urls, std:
     if (!is_first_hosted && usual != usual_key_variable(*std::ranges::find_if(urls, is_hosted))) return usual;
   }
   const std::string name = value_for(key_variables_, index);
+  const auto is_elsewhere = [&](const std::string& url) {
+    return gateway::Upstream(url).host() != gateway::Upstream(urls[0]).host();
+  };
+  if (key_variables_.size() == 1 && name != "-" && usual.empty() && std::ranges::any_of(urls, is_elsewhere))
+    throw Error("the servers are on two hosts, so say which gets the key: --api-key-env NAME,- or -,NAME or NAME,NAME");
   return name == "-" ? "" : name;
 }
 
@@ -111,7 +116,7 @@ std::vector<Option> VariationFlags::options() {
 }
 
 experiment::Variation VariationFlags::resolve() const {
-  if (max_tokens_ < 0) throw Error("--max-tokens must be 1 or more");
+  if (max_tokens_ == 0 || max_tokens_ < -1) throw Error("--max-tokens must be 1 or more");
   return {.stream = on_or_off("--stream", stream_),
           .thinking = on_or_off("--thinking", thinking_),
           .tool_choice = tool_choice_,

@@ -52,7 +52,7 @@ class VariationFlags {
   std::string stream_;
   std::string thinking_;
   std::string tool_choice_;
-  std::int64_t max_tokens_ = 0;
+  std::int64_t max_tokens_ = -1;
 };
 
 /// Throws `Error`.

@@ -136,10 +136,11 @@ int import_files(const Flags& flags) {
   for (const std::string& path : flags.arguments) {
     gateway::Journal journal(store, nullptr);
     journal.writer().begin();
-    read_trace_file(path, [&](trace::Line line) {
+    const auto add = [&](trace::Line line) {
       ++lines;
       if (const auto conversation = journal.import(std::move(line)).conversation) conversations.insert(*conversation);
-    });
+    };
+    read_inputs({path}, add, {.annotates_traces = false});
     journal.writer().commit();
     if (flags.arguments.size() > 1) tell("imported " + path);
   }

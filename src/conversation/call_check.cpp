@@ -52,6 +52,13 @@ std::optional<CallFlaw> check_call(const Call& call, const Toolset& tools) {
   return std::nullopt;
 }
 
+bool is_wrapped_twice(const Call& call, const Toolset& tools) {
+  const json::Document arguments(call.json());
+  const Tool* const tool = tools.find(call.name, call.name_space);
+  return arguments.root().is_string() ? arguments.root().string().starts_with('{')
+                                      : tool != nullptr && wrapper_key(tool->schema, arguments.root());
+}
+
 std::optional<ArgumentChange> compare_arguments(std::string_view before, std::string_view after) {
   if (before == after) return std::nullopt;
   const json::Document old_document(before);

@@ -19,6 +19,9 @@ struct CallFlaw {
 
 std::optional<CallFlaw> check_call(const Call& call, const Toolset& tools);
 
+/// The arguments are JSON inside a string, or inside one property that the schema does not have.
+bool is_wrapped_twice(const Call& call, const Toolset& tools);
+
 /// How the arguments of one call compare with those of an earlier copy of it.
 struct ArgumentChange {
   /// Only what agents tidy: a default added, a null left out, white space at the ends of lines.

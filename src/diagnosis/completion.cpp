@@ -44,6 +44,22 @@ class CompletionCheck {
     return std::move(report_);
   }
 
+  CompletionReport run_on_raw() && {
+    const std::string_view raw = *scene_.exchange.raw;
+    if (written_.empty()) {
+      if (const std::optional<Span> call = dsml::find_foreign_call(raw.substr(0, raw.find(dsml::kEos)), tools_))
+        add(error(Code::call_as_text, Boundary::model, "The model wrote a call as text, without DSML."))
+            .show("raw", call->in(raw));
+    } else if (tools_.empty() || is_partial()) {
+      // Without these marks the text may as well be what a server left of it.
+      has_raw_ = contains(raw, dsml::kThinkEnd) || contains(raw, dsml::kEos);
+      check_markup_without_call();
+    } else if (!check_damage() && !check_written_flaws()) {
+      check_wrapper(false);
+    }
+    return std::move(report_);
+  }
+
  private:
   Finding& add(Finding finding) { return report_.findings.emplace_back(std::move(finding)); }
 
@@ -347,6 +363,8 @@ class CompletionCheck {
 }  // namespace
 
 CompletionReport check_completion(const Scene& scene) { return CompletionCheck(scene).run(); }
+
+CompletionReport check_raw_alone(const Scene& scene) { return CompletionCheck(scene).run_on_raw(); }
 
 Findings check_generation(const Scene& scene) {
   Findings findings = scene.answer.is_complete() ? check_completion(scene).findings : Findings();

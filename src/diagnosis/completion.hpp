@@ -27,6 +27,9 @@ struct CompletionReport {
 /// For an answer that is complete.
 CompletionReport check_completion(const Scene& scene);
 
+/// For a raw completion whose answer is not known, so that only the model can be judged.
+CompletionReport check_raw_alone(const Scene& scene);
+
 /// The findings that the raw completion and the prompt can change.
 Findings check_generation(const Scene& scene);
 

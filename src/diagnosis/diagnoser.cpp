@@ -4,8 +4,13 @@
 #include <unordered_set>
 #include <utility>
 
+#include "diagnosis/cache.hpp"
+#include "diagnosis/habits.hpp"
 #include "diagnosis/harness.hpp"
 #include "diagnosis/history.hpp"
+#include "diagnosis/known_faults.hpp"
+#include "diagnosis/launch_flags.hpp"
+#include "diagnosis/partial.hpp"
 #include "diagnosis/refusal.hpp"
 #include "diagnosis/repairs.hpp"
 #include "diagnosis/runtime.hpp"
@@ -19,6 +24,8 @@ using trace::ClientEvent;
 using trace::Note;
 
 constexpr std::size_t kReaderBudget = std::size_t{48} << 20U;
+
+constexpr std::size_t kMostOpenRequests = 32;
 
 std::size_t weight_of(const Turn& turn) { return 2 * turn.answer.message.heap_bytes(); }
 
@@ -48,6 +55,8 @@ void Diagnoser::add(const trace::Line& line) {
 }
 
 trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange& exchange, trace::Reading reading) {
+  if (exchange.lacks.request || exchange.lacks.tools)
+    reading.request.tools = assumed_tools(exchange, reading.request, reading.answer);
   const Request& request = reading.request;
   trace::Link link = linker_.find(exchange, request);
   if (!link.conversation && link.has_replay() && options_.find_conversation) {
@@ -61,15 +70,25 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
              .setting = {request.stream, request.max_tokens},
              .reasonings_sent = count_reasonings(request, request.history.size()),
              .times_made_before = times_made(request, reading.received().message),
+             .lacks = exchange.lacks,
              .accepted = exchange.was_accepted(),
              .ignored_stream_flag = request.stream && !reading.answer.streamed,
              .watched = link.parent && turns_[*link.parent].watched};
   added.tracks.resize(reading.received().message.calls.size());
   check_request(added, {exchange, request, reading.answer, environment_}, link);
-  check_outcome(added, exchange, reading, link);
+  if (exchange.lacks.answer) {
+    check_partial(added, {exchange, request, reading.answer, environment_}, link);
+  } else {
+    check_outcome(added, exchange, reading, link);
+  }
+  if (caveat_.empty()) caveat_ = caveat_for(exchange);
+  if (!added.tools->empty() && std::exchange(has_new_environment_, false))
+    std::ranges::move(check_launch_flags(environment_), std::back_inserter(added.findings));
   account_for_repairs(exchange, added.findings);
   if (!exchange.raw && !added.tools->empty()) added.raw_advice = exchange.raw_unavailable;
   linker_.add(exchange, request, reading.received(), link, added.conversation);
+  if (!options_.on_finding && exchange.lacks == trace::Lacks{.answer = exchange.lacks.answer})
+    compare_with_parent(added, std::move(reading.request), link);
   added.answer = std::move(reading.delivered ? *reading.delivered : reading.answer);
   const trace::ConversationId conversation = added.conversation;
   remember(std::move(added));
@@ -78,7 +97,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
 
 Past Diagnoser::past_of(const Scene& scene, const trace::Link& link) {
   const std::vector<HistoryEntry>& history = scene.request.history;
-  Past past{link, link.parent ? &turns_[*link.parent] : nullptr,
+  Past past{link, link.parent && !turns_[*link.parent].lacks.answer ? &turns_[*link.parent] : nullptr,
             link.has_replay() ? history[link.replay_begin].message : nullptr};
   if (link.replay_end - link.replay_begin > 1) {
     auto joined = std::make_shared<Message>(Message{.role = Role::assistant});
@@ -109,7 +128,34 @@ void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link
     Turn& earlier = turns_[*link.repeats];
     update_calls(earlier, [&] { earlier.repeated_in = added.exchange; });
   }
-  if (scene.exchange.status && !scene.was_refused()) added.findings = check_history(scene, past);
+  if (!scene.exchange.status || scene.was_refused() || scene.exchange.lacks.request) return;
+  added.findings = check_history(scene, past);
+  std::ranges::move(check_request_habits(scene, past), std::back_inserter(added.findings));
+}
+
+void Diagnoser::check_partial(Turn& added, const Scene& scene, const trace::Link& link) {
+  const Past past = past_of(scene, link);
+  added.findings = check_unanswered(scene, past);
+  if (std::ranges::none_of(added.findings, &Finding::is_error))
+    std::ranges::move(check_request_habits(scene, past), std::back_inserter(added.findings));
+  if (std::optional<Finding> lost = check_prompt(scene)) added.findings.push_back(std::move(*lost));
+  if (!scene.exchange.raw) return;
+  CompletionReport report = check_raw_alone(scene);
+  std::ranges::move(report.findings, std::back_inserter(added.findings));
+  added.wrote_sound_invoke = report.wrote_sound_invoke;
+}
+
+void Diagnoser::compare_with_parent(Turn& added, Request request, const trace::Link& link) {
+  const auto parent =
+      std::ranges::find(open_requests_, link.parent, [](const auto& open) { return std::optional(open.first); });
+  if (parent != open_requests_.end()) {
+    std::optional<Finding> missed =
+        added.accepted || added.lacks.answer ? check_cache(parent->second, request) : std::nullopt;
+    if (missed) added.findings.push_back(std::move(*missed));
+    if (added.accepted && added.tools->all().size() >= parent->second.tools->all().size()) open_requests_.erase(parent);
+  }
+  if (open_requests_.size() == kMostOpenRequests) open_requests_.pop_front();
+  open_requests_.emplace_back(turns_.end(), std::move(request));
 }
 
 /// Judges what the server did with the request that it got.
@@ -131,10 +177,12 @@ void Diagnoser::check_outcome(Turn& added, const trace::Exchange& exchange, cons
   }
   if (std::optional<Finding> lost = check_prompt(scene)) added.findings.push_back(std::move(*lost));
   if (std::optional<Finding> cut = check_delivery(scene)) added.findings.push_back(std::move(*cut));
+  if (std::optional<Finding> stalled = check_pace(exchange)) added.findings.push_back(std::move(*stalled));
   if (!scene.answer.is_complete()) return;
   added.may_be_transient = false;
   CompletionReport report = check_completion(scene);
   std::ranges::move(report.findings, std::back_inserter(added.findings));
+  std::ranges::move(check_answer_habits(scene), std::back_inserter(added.findings));
   added.wrote_sound_invoke = report.wrote_sound_invoke;
   // Calls beyond those that the server returned were recovered, and only sound ones are.
   report.fitness.resize(added.tracks.size(), Fitness::sound);
@@ -182,6 +230,7 @@ std::optional<trace::ConversationId> Diagnoser::add(const Note& note) {
   }
   if (note.kind == Note::Kind::environment) {
     environment_.update(note);
+    has_new_environment_ = has_new_environment_ || !note.member("launch_flags").empty();
   } else if (note.kind == Note::Kind::server_log) {
     if (std::string line = last_error_line(note.member("text")); !line.empty()) last_server_error_ = std::move(line);
   } else if (note.kind == Note::Kind::end) {
@@ -209,18 +258,26 @@ Verdict Diagnoser::finish() {
     verdict = conclude(turns_.kept, turns_.first);
     for (Finding& each : verdict.findings) each.recovered = false;
   }
+  complete(verdict);
+  return verdict;
+}
+
+/// Adds what only the whole trace tells.
+void Diagnoser::complete(Verdict& verdict) {
   for (Finding& finding : verdict.findings) {
     const auto turn = std::ranges::lower_bound(turns_.kept, finding.exchange, {}, &Turn::exchange);
-    if (turn != turns_.kept.end()) finding.replay_flags = replay_flags(finding, turn->setting, environment_.server);
+    if (turn != turns_.kept.end() && !turn->lacks.request && !turn->lacks.tools)
+      finding.replay_flags = replay_flags(finding, turn->setting, environment_.server);
     if (finding.boundaries == std::vector{Boundary::model, Boundary::parser}) {
       finding.own_next +=
           " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment_.server, false) : verdict.raw_advice);
     }
-    if (finding.boundary() == Boundary::runtime && !last_server_error_.empty())
+    if (finding.boundary() == Boundary::runtime && !last_server_error_.empty() && finding.is_error)
       finding.show("server log", last_server_error_);
+    finding.known = match_known_faults(finding, environment_);
   }
   verdict.environment = environment_;
-  return verdict;
+  verdict.caveat = caveat_;
 }
 
 }  // namespace tooltrace::diagnosis

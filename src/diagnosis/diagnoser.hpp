@@ -52,6 +52,9 @@ class Diagnoser {
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);
   void check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
                      const trace::Link& link);
+  void check_partial(Turn& added, const Scene& scene, const trace::Link& link);
+  void compare_with_parent(Turn& added, Request request, const trace::Link& link);
+  void complete(Verdict& verdict);
   Past past_of(const Scene& scene, const trace::Link& link);
   void remember(Turn added);
   void update_calls(Turn& holder, const std::function<void()>& change) const;
@@ -66,6 +69,10 @@ class Diagnoser {
   std::int64_t exchanges_ = 0;
 
   std::string last_server_error_;
+  std::string_view caveat_;
+  bool has_new_environment_ = false;
+  /// The latest requests that no other continues yet. A live gateway keeps none.
+  std::deque<std::pair<trace::TurnIndex, Request>> open_requests_;
   std::optional<std::pair<trace::TurnIndex, Finding>> missing_call_;
 };
 

@@ -44,6 +44,15 @@ struct Evidence {
   std::string text;
 };
 
+struct KnownFault;
+
+struct KnownMatch {
+  const KnownFault* fault;
+  /// False if the server's version lies outside those known to have it.
+  bool fits_version;
+  std::string text;
+};
+
 struct Finding {
   Code code;
   /// More than one if the evidence fits several.
@@ -68,6 +77,7 @@ struct Finding {
   std::optional<std::string> replay_flags;
   /// That as a whole command. Only a caller knows what to call the trace.
   std::string command;
+  std::vector<KnownMatch> known;
 
   [[nodiscard]] std::optional<Boundary> boundary() const {
     return boundaries.size() == 1 ? std::optional(boundaries[0]) : std::nullopt;

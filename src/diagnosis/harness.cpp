@@ -94,12 +94,15 @@ class CallCheck {
   [[nodiscard]] std::optional<Finding> difference(Finding finding, const std::string& label, std::string_view name,
                                                   std::string_view arguments) const {
     if (name != call_.name && name != call_.name_space + "::" + call_.name) {
+      finding.summary += " The tool has another name.";
       return finding.mendable_with(kFix, name.empty() && turn_.answer.has_empty_delta_fields)
           .contrast("returned name", call_.name, label + " name", name);
     }
     const std::optional<ArgumentChange> change = compare_arguments(call_.json(), arguments.empty() ? "{}" : arguments);
     if (!change) return std::nullopt;
     finding.is_error = !change->cosmetic;
+    if (is_wrapped_twice({.name = call_.name, .arguments = std::string(arguments)}, *turn_.tools))
+      finding.summary += " Its arguments are wrapped twice.";
     return finding.contrast("returned", call_.arguments, label, arguments);
   }
 

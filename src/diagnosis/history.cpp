@@ -102,7 +102,7 @@ void check_against_parent(const Scene& scene, const Past& past, Findings& findin
                            .contrast("returned", returned.text, "replayed", past.replay->text));
   }
   const std::size_t still_sent = count_reasonings(scene.request, past.link.replay_begin);
-  if (!past.link.history_intact) {
+  if (!past.link.history_intact && !past.parent->lacks.request) {
     findings.push_back(warning(Code::history_rewritten, Boundary::history,
                                "The messages before the last turn are no longer those that the server answered.")
                            .show("messages before it", std::to_string(past.link.replay_begin)));
@@ -125,8 +125,10 @@ std::optional<Finding> check_stored_history(const Scene& scene) {
 void check_last_turns_pairing(const Scene& scene, const Past& past, Findings& findings) {
   using Kind = PairingDefect::Kind;
   const bool calls_are_tracked = past.parent != nullptr && !past.parent->tracks.empty();
-  for (const PairingDefect& defect : pairing_defects(scene.request, past.link.replay_begin)) {
-    const std::string order = order_of_roles(scene.request, past.link.replay_begin);
+  // Only a server's answer shows that it accepts the earlier turns.
+  const std::size_t first = scene.exchange.lacks.answer && past.parent == nullptr ? 0 : past.link.replay_begin;
+  for (const PairingDefect& defect : pairing_defects(scene.request, first)) {
+    const std::string order = order_of_roles(scene.request, std::min(defect.entry, past.link.replay_begin));
     if (defect.kind == Kind::result_misplaced) {
       findings.push_back(
           warning(Code::result_misplaced, Boundary::history, "A message stands between a call and its result.")
@@ -138,11 +140,11 @@ void check_last_turns_pairing(const Scene& scene, const Past& past, Findings& fi
               .show("result id", defect.call_id)
               .show("order", order));
     } else if (defect.kind == Kind::result_missing && !calls_are_tracked &&
-               past.link.replay_end < scene.request.history.size()) {
-      findings.push_back(error(Code::result_missing, Boundary::harness,
-                               "A call of the last turn has no result. Nothing shows whether it ran.")
-                             .show("call id", defect.call_id)
-                             .show("order", order));
+               defect.entry + 1 < scene.request.history.size()) {
+      findings.push_back(
+          error(Code::result_missing, Boundary::harness, "A call has no result. Nothing shows whether it ran.")
+              .show("call id", defect.call_id)
+              .show("order", order));
       findings.back().boundaries.push_back(Boundary::history);
     } else {
       continue;

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "servers/profile.hpp"
+
 namespace tooltrace::diagnosis {
 
 std::optional<std::string> replay_flags(const Finding& finding, const Setting& request, std::string_view server) {
   if (finding.repaired) return std::nullopt;
-  const bool gives_raw = server == "vllm" || server == "sglang" || server == "llama.cpp";
+  const bool gives_raw = servers::is_engine(server);
   // A replay captures the raw completion, which is what is missing.
   if (gives_raw && finding.boundaries == std::vector{Boundary::model, Boundary::parser}) return "";
   switch (finding.code) {

@@ -60,6 +60,7 @@ class Explanation {
       return error(fault->code, Boundary::request, fmt::format("The server refused the request {}.", fault->what))
           .mendable_with(kFix, refusal_ == Refusal::tool_schema && scene_.request.tools->has_incomplete_schema());
     }
+    if (scene_.exchange.lacks.request) return by_words_alone();
     switch (refusal_) {
       case Refusal::reasoning_missing:
         return missing_reasoning();
@@ -81,6 +82,42 @@ class Explanation {
         [[fallthrough]];
       default:
         return unexplained();
+    }
+  }
+
+  [[nodiscard]] Finding by_words_alone() const {
+    const auto refused = [](Code code, std::vector<Boundary> boundaries, std::string_view why) {
+      return Finding{.code = code,
+                     .boundaries = std::move(boundaries),
+                     .summary = fmt::format("The server refused the request{}.", why)};
+    };
+    switch (refusal_) {
+      case Refusal::reasoning_missing:
+        return refused(Code::reasoning_missing, {Boundary::history}, " because a turn lacks its reasoning")
+            .mendable_with(kFix);
+      case Refusal::result_missing: {
+        Finding finding =
+            refused(Code::result_missing, {Boundary::harness, Boundary::history}, " because no result follows a call");
+        finding.own_next =
+            "Add the request, and the agent's events. They show whether the result is misplaced, was lost or was never "
+            "made.";
+        return finding;
+      }
+      case Refusal::result_without_call:
+        return refused(Code::result_without_call, {Boundary::history}, " because a result has no call");
+      case Refusal::stored_answer_unknown:
+        return refused(Code::history_not_sent, {Boundary::history},
+                       " because it names an earlier answer instead of replaying the turns");
+      case Refusal::id_repeated:
+      case Refusal::replayed_turn_malformed:
+      case Refusal::replayed_arguments:
+        return refused(Code::history_refused, {Boundary::history}, " for the turns that it replays");
+      default:
+        if (is_server_error() || refusal_ == Refusal::server_fault) return server_failure();
+        Finding finding = refused(Code::request_refused, {Boundary::request, Boundary::history},
+                                  ", and its words do not say for which part");
+        finding.own_next = "Add the request, and the exchange before it.";
+        return finding;
     }
   }
 

@@ -31,12 +31,35 @@ Finding no_answer(const trace::Exchange& exchange) {
   Finding finding = error(
       Code::no_answer, Boundary::runtime,
       exchange.ended == Ended::timeout ? "The server stayed silent until the timeout." : "The request got no answer.");
-  finding.show("url", exchange.url);
+  if (exchange.lacks.request && !exchange.error.empty()) {
+    finding.summary = "The server failed before it could answer.";
+  } else {
+    finding.show("url", exchange.url);
+  }
   if (!exchange.error.empty()) finding.show("cause", exchange.error);
   return finding;
 }
 
 }  // namespace
+
+std::optional<Finding> check_pace(const trace::Exchange& exchange) {
+  constexpr std::chrono::seconds kStall{30};
+  if (exchange.duration.value_or(kStall) < kStall || exchange.ended == Ended::timeout) return std::nullopt;
+  std::size_t bytes = 0;
+  for (std::size_t index = 0; index < exchange.arrivals.size(); ++index) {
+    const trace::Arrival& arrival = exchange.arrivals[index];
+    bytes += arrival.bytes;
+    const Micros next = index + 1 < exchange.arrivals.size() ? exchange.arrivals[index + 1].after
+                                                             : exchange.duration.value_or(Micros(0));
+    const auto silence = std::chrono::duration_cast<std::chrono::seconds>(next - arrival.after);
+    if (silence < kStall) continue;
+    const std::string_view before = std::string_view(exchange.answer).substr(0, bytes);
+    return warning(Code::stream_stalled, Boundary::runtime,
+                   fmt::format("The stream was silent for {} s after byte {}.", silence.count(), bytes))
+        .show("before it", around(before, before.size(), 160));
+  }
+  return std::nullopt;
+}
 
 std::optional<Finding> check_delivery(const Scene& scene) {
   const trace::Exchange& exchange = scene.exchange;

@@ -64,6 +64,7 @@ struct Turn {
   std::size_t times_made_before = 0;
   /// What would give the raw completion, where it was wanted and is missing.
   std::string raw_advice;
+  trace::Lacks lacks;
   bool accepted = false;
   bool wrote_sound_invoke = false;
   bool ignored_stream_flag = false;

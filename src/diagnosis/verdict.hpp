@@ -36,6 +36,9 @@ struct Verdict {
   /// What would give the raw completion, where it was wanted and is missing.
   std::string raw_advice;
 
+  /// What the verdict rests on, where the files hold only part of an exchange.
+  std::string_view caveat;
+
   [[nodiscard]] const Finding* cause() const { return decisive ? &findings[*decisive] : nullptr; }
   [[nodiscard]] std::optional<Boundary> boundary() const { return decisive ? cause()->boundary() : std::nullopt; }
   [[nodiscard]] bool recovered() const { return decisive && cause()->recovered; }

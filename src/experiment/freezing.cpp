@@ -71,25 +71,32 @@ std::string with_turn_as_returned(const Recording& recording, std::int64_t numbe
     const json::Document old(before.request);
     const json::Document now(failed.request);
     if (!old[key].is_array() || !now.root().is_object()) break;
+    // Such a request leaves its tools to the stored answer too.
+    const json::Document& settings = request.continues_on_server ? old : now;
     json::Splice history(old[key].raw());
     history.append(old[key], protocol::write_items(protocol, turn) + "," + protocol::write_items(protocol, results));
-    json::Splice splice(failed.request);
-    splice.set(now.root(), key, history.apply());
+    json::Splice splice(settings.root().raw());
+    splice.remove(settings.root(), settings["thread"]);
+    splice.set(settings.root(), key, history.apply());
     return splice.apply();
   }
   return failed.request;
 }
 
-Variation usual_change(const diagnosis::Finding& finding, const Request& request) {
+Variation usual_change(const diagnosis::Finding& finding, const Request& request, std::string_view server) {
   if (finding.code == Code::tool_choice_refused) return {.tool_choice = "auto"};
   if (finding.code == Code::output_cut && request.max_tokens) return {.max_tokens = *request.max_tokens * 4};
   if (finding.code == Code::invoke_in_reasoning) return {.thinking = false};
   if (finding.boundaries.back() == diagnosis::Boundary::parser ||
       (finding.boundary() == diagnosis::Boundary::runtime && request.stream))
     return {.stream = !request.stream};
-  return finding.boundary() == diagnosis::Boundary::model && !request.forces_call()
-             ? Variation{.tool_choice = "required"}
-             : Variation{};
+  if (finding.boundary() != diagnosis::Boundary::model || request.forces_call()) return {};
+  return {.thinking = servers::is_engine(server) ? std::nullopt : std::optional(false), .tool_choice = "required"};
+}
+
+/// Where a request leaves thinking to the server, it was on: that is what reasoning comes from.
+std::string with_own_switch(const Pair& pair, const std::string& body) {
+  return vary(body, pair.protocol, {.thinking = read(pair.protocol, body).thinking.value_or(true)}, pair.server);
 }
 
 /// Gives the difference, in words.
@@ -117,7 +124,8 @@ std::string derive(const Recording& recording, std::int64_t number, const Variat
       return "the last turn goes back as it was returned, with a result for each call";
     }
   }
-  const Variation change = asked.described().empty() ? usual_change(finding, read(protocol, failed.request)) : asked;
+  const Variation change =
+      asked.described().empty() ? usual_change(finding, read(protocol, failed.request), pair.server) : asked;
   pair.passing = vary(pair.failing, protocol, change, pair.server);
   return fmt::format("{}", fmt::join(change.described(), ", "));
 }
@@ -147,17 +155,19 @@ Frozen freeze(const Recording& recording, std::int64_t number, std::vector<Pair>
   const Trial seen = Trial::of(recording.exchange(number), recording.environment());
   for (Pair& pair : frozen.pairs) {
     frozen.difference = derive(recording, number, change, pair);
+    const bool is_recorded_server = pair.server == recording.environment().member("server");
     if (pair.failing == pair.passing) {
       throw Error(is_about_reasoning(frozen.cause) && change.described().empty()
-                      ? "the trace does not have the reasoning that was lost, so no passing request can be made. "
-                        "Record the whole conversation"
+                      ? "no passing request can be made: the reasoning is already as this server reads it, or the "
+                        "trace does not have what was lost"
                       : "no passing request follows from this finding. Say what should differ, with --stream, "
                         "--tool-choice, --thinking or --max-tokens");
     }
-    if (is_about_reasoning(frozen.cause)) {
-      for (std::string* body : {&pair.failing, &pair.passing}) *body = with_invented_ids(pair.protocol, *body);
+    for (std::string* body : {&pair.failing, &pair.passing}) {
+      if (is_about_reasoning(frozen.cause)) *body = with_invented_ids(pair.protocol, *body);
+      if (!is_recorded_server && !pair.server.empty()) *body = with_own_switch(pair, *body);
     }
-    if (pair.server != recording.environment().member("server") && frozen.pairs.size() > 1) continue;
+    if (!is_recorded_server && !same_base_url(pair.base_url, base_url_of(seen.exchange))) continue;
     pair.status = seen.exchange.status;
     pair.error = seen.answer.error.value_or("");
   }

@@ -18,6 +18,9 @@ namespace {
 /// A list of models takes no work, so a server that is silent this long is not going to answer.
 constexpr std::chrono::seconds kGreetingPatience{5};
 
+/// A server can keep a connection alive for ever without answering.
+constexpr int kTimeoutsInAll = 5;
+
 net::Request request_for(std::string path, std::string body, Headers headers) {
   headers.push_back({"user-agent", "tooltrace"});
   if (!body.empty()) headers.push_back({"content-type", "application/json"});
@@ -42,7 +45,7 @@ Lab::Lab(const gateway::Options& options)
   const std::chrono::seconds patience = std::min(timeout_, kGreetingPatience);
   driver_.send(request_for("/v1/models", "", {}), 0, patience);
   trace::Exchange models = wait().exchange;
-  if (models.ended == trace::Ended::client_closed || models.ended == trace::Ended::timeout) {
+  if (models.ended == trace::Ended::timeout) {
     throw Error(fmt::format("{} gave no answer within {} s. Check that the server has finished starting", models.url,
                             patience.count()));
   }
@@ -75,7 +78,7 @@ std::string Lab::listed_model() const {
 
 void Lab::require_service(const trace::Exchange& exchange) const {
   const int status = exchange.status.value_or(0);
-  if (exchange.ended == trace::Ended::timeout && !exchange.status)
+  if (exchange.ended == trace::Ended::timeout && is_blank(exchange.answer))
     throw Error(fmt::format("{} gave no answer within {} s. Raise --timeout if the model is that slow", exchange.url,
                             timeout_.count()));
   std::string_view advice;
@@ -84,7 +87,7 @@ void Lab::require_service(const trace::Exchange& exchange) const {
   if (status == 402) advice = "Check the account's balance";
   if (status == 429) advice = "That is its rate limit: wait, and try again";
   if (status == 404 || status == 405 || (status >= 300 && status < 400))
-    advice = "Check the URL, the model's name and --protocol";
+    advice = "Check the URL and the model's name, and that the server has this route";
   if (!advice.empty())
     throw Error(fmt::format("{} answered {} ({}). {}", exchange.url, status, error_text(exchange), advice));
 }
@@ -96,9 +99,17 @@ void Lab::adopt_headers(const Headers& recorded) {
   }
 }
 
+std::optional<gateway::Settled> Lab::next(std::chrono::milliseconds wait) {
+  std::optional<gateway::Settled> settled = driver_.next(wait);
+  // We leave only when our patience has run out.
+  if (settled && settled->exchange.ended == trace::Ended::client_closed)
+    settled->exchange.ended = trace::Ended::timeout;
+  return settled;
+}
+
 gateway::Settled Lab::wait() {
   for (;;) {
-    std::optional<gateway::Settled> settled = driver_.next(timeout_);
+    std::optional<gateway::Settled> settled = next(timeout_);
     if (!settled) continue;
     if (watcher_) watcher_(settled->exchange);
     return std::move(*settled);
@@ -108,13 +119,16 @@ gateway::Settled Lab::wait() {
 void Lab::start(Protocol protocol, std::string body, std::size_t tag) {
   net::Request request = request_for(protocol::path_of(protocol), std::move(body), headers_);
   request.method = "POST";
-  driver_.send(std::move(request), tag);
+  driver_.send(std::move(request), tag, timeout_ * kTimeoutsInAll);
 }
 
 Trial Lab::send(Protocol protocol, std::string body, bool expect_call) {
   start(protocol, std::move(body), 0);
   gateway::Settled settled = wait();
   require_service(settled.exchange);
+  if (settled.exchange.ended == trace::Ended::timeout && std::exchange(has_stalled_, true))
+    throw Error(fmt::format("{} has stalled twice in mid-answer, for {} s. Raise --timeout if it is that slow",
+                            settled.exchange.url, timeout_.count()));
   Trial trial = Trial::of(std::move(settled.exchange), environment(), expect_call);
   trial.conversation = settled.conversation;
   return trial;

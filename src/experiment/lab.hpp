@@ -37,7 +37,7 @@ class Lab {
 
   /// For several at once, and for a caller that counts refusals itself.
   void start(Protocol protocol, std::string body, std::size_t tag);
-  std::optional<gateway::Settled> next(std::chrono::milliseconds wait) { return driver_.next(wait); }
+  std::optional<gateway::Settled> next(std::chrono::milliseconds wait);
   void require_service(const trace::Exchange& exchange) const;
 
   /// Those of a recorded request that say what it means go with every later one.
@@ -54,6 +54,7 @@ class Lab {
   std::vector<trace::Note> stated_;
   gateway::Driver driver_;
   std::string models_;
+  bool has_stalled_ = false;
   Headers headers_;
   std::function<void(const trace::Exchange&)> watcher_;
 };

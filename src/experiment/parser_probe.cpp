@@ -65,7 +65,7 @@ class ParserRoute {
  public:
   ParserRoute(Lab& lab, const std::string& model)
       : lab_(lab), server_(lab.identity().server), manner_{Protocol::chat, model, server_} {
-    if (server_ != "vllm" && server_ != "sglang" && server_ != "llama.cpp") {
+    if (!servers::is_engine(server_)) {
       throw Error(fmt::format("--parser-only needs vLLM, SGLang or llama.cpp, and {} is {}", lab.base_url(),
                               server_.empty() ? "not recognised. Name it with --server" : server_));
     }

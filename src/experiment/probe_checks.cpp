@@ -287,8 +287,11 @@ Checklist check_probes(std::span<const Probed> servers, Value baseline, const st
     Checklist::Row& row = list.rows.emplace_back(Checklist::Row{std::string(item.label), std::string(item.title)});
     for (std::size_t index = 0; index < servers.size(); ++index) {
       const Probed* const other = servers.size() > 1 ? &servers[1 - index] : nullptr;
-      row.checks.push_back(
-          item.check({servers[index], other, baseline["servers"].at(index), baseline.exists(), folder}));
+      Value earlier = baseline["servers"].at(index);
+      for (const Value entry : baseline["servers"].items()) {
+        if (same_base_url(entry["base_url"].string(), servers[index].base_url)) earlier = entry;
+      }
+      row.checks.push_back(item.check({servers[index], other, earlier, baseline.exists(), folder}));
     }
   }
   return list;

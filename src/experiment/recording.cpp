@@ -36,15 +36,15 @@ const trace::Exchange& Recording::exchange(std::int64_t number) const {
 }
 
 std::int64_t Recording::choose(std::int64_t asked) const {
-  if (asked == 0 && !verdict_.findings.empty())
+  if (asked == -1 && !verdict_.findings.empty())
     asked = (verdict_.cause() != nullptr ? *verdict_.cause() : verdict_.findings[0]).exchange;
-  if (asked == 0) {
+  if (asked == -1) {
     for (asked = std::ssize(exchanges_); !exchange(asked).protocol();) --asked;
   }
   if (asked < 1 || asked > std::ssize(exchanges_))
     throw Error(fmt::format("--exchange must be from 1 to {}", exchanges_.size()));
   if (!exchange(asked).protocol()) throw Error(fmt::format("exchange {} is not a call to a model", asked));
-  if (is_blank(exchange(asked).request))
+  if (is_blank(exchange(asked).request) || exchange(asked).lacks.tools)
     throw Error(fmt::format("the request of exchange {} was not recorded, so it cannot be sent again", asked));
   return asked;
 }
@@ -56,6 +56,21 @@ const diagnosis::Finding* Recording::finding_at(std::int64_t number) const {
     if (finding.exchange == number && (found == nullptr || (finding.is_error && !found->is_error))) found = &finding;
   }
   return found;
+}
+
+diagnosis::Findings Recording::findings_in_place_of(std::int64_t number, const trace::Exchange& other) const {
+  diagnosis::Diagnoser diagnoser({});
+  for (const trace::Line& line : std::span(lines_).first(exchanges_.at(static_cast<std::size_t>(number - 1))))
+    diagnoser.add(line);
+  trace::Exchange copy = other;
+  copy.caller = exchange(number).caller;
+  copy.request_headers = exchange(number).request_headers;
+  diagnoser.add(trace::Line(std::move(copy)));
+  diagnosis::Findings findings = diagnoser.finish().findings;
+  std::erase_if(findings, [number](const diagnosis::Finding& finding) {
+    return finding.exchange != number || finding.boundaries.back() != diagnosis::Boundary::history;
+  });
+  return findings;
 }
 
 std::string Recording::mended(std::int64_t number, const repair::ServerHabits& habits, bool restores) const {

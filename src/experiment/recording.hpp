@@ -21,11 +21,14 @@ class Recording {
   [[nodiscard]] const diagnosis::Verdict& verdict() const { return verdict_; }
   [[nodiscard]] const trace::Note& environment() const { return environment_; }
 
-  /// `asked` if it is not 0. Else that of the cause, of the first finding, or the last. Throws `Error`.
+  /// `asked` unless it is -1. Else that of the cause, of the first finding, or the last. Throws `Error`.
   [[nodiscard]] std::int64_t choose(std::int64_t asked) const;
   [[nodiscard]] const trace::Exchange& exchange(std::int64_t number) const;
   /// The weightiest finding of that exchange, if it has one.
   [[nodiscard]] const diagnosis::Finding* finding_at(std::int64_t number) const;
+
+  /// What `other` does to the history, had it been sent in place of that exchange.
+  [[nodiscard]] diagnosis::Findings findings_in_place_of(std::int64_t number, const trace::Exchange& other) const;
 
   /// The request as `--fix` would have sent it. Without `restores`, reasoning is only moved to the server's field.
   [[nodiscard]] std::string mended(std::int64_t number, const repair::ServerHabits& habits, bool restores = true) const;

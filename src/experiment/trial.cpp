@@ -51,6 +51,15 @@ Trial Trial::of(trace::Exchange exchange, const trace::Note& environment, bool e
   return trial;
 }
 
+void Trial::adopt(const diagnosis::Finding& finding) {
+  if (has(finding.code)) return;
+  if (finding.is_error && !verdict.decisive) {
+    verdict.decisive = verdict.findings.size();
+    verdict.health = finding.boundary() ? diagnosis::Health::broken : diagnosis::Health::inconclusive;
+  }
+  verdict.findings.push_back(finding);
+}
+
 bool Trial::has(diagnosis::Code code) const {
   return std::ranges::count(verdict.findings, code, &diagnosis::Finding::code) > 0;
 }

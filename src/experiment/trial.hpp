@@ -25,6 +25,9 @@ struct Trial {
   /// `exchange` is a call to a model.
   static Trial of(trace::Exchange exchange, const trace::Note& environment, bool expect_call = false);
 
+  /// Adds what only a longer trace shows.
+  void adopt(const diagnosis::Finding& finding);
+
   [[nodiscard]] bool has(diagnosis::Code code) const;
   [[nodiscard]] bool is_healthy() const { return verdict.health == diagnosis::Health::healthy; }
   /// Such as "400 Empty input messages".

@@ -123,6 +123,7 @@ void Journal::add_capture(Record& record, const capture::Captured& captured) {
 }
 
 Receipt Journal::import(trace::Line line) {
+  writer_.set_origin(store::Origin::file);
   auto* exchange = std::get_if<trace::Exchange>(&line);
   if (exchange == nullptr) {
     add(std::get<trace::Note>(line));
@@ -136,9 +137,7 @@ Receipt Journal::import(trace::Line line) {
   record.reading = trace::read_bodies(record.exchange, record.cut, reader_);
   trace::remove_credentials(record.exchange, record.reading && record.reading->answer.has_output());
   record.pack();
-  const Receipt receipt = add(record);
-  writer_.mark_as_import();
-  return receipt;
+  return add(record);
 }
 
 void Journal::add_unserialised(std::string messages) {

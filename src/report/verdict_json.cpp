@@ -1,6 +1,7 @@
 #include "json/write.hpp"
 
 #include <fmt/core.h>
+#include "diagnosis/known_faults.hpp"
 #include "report/verdict.hpp"
 #include "support/text.hpp"
 
@@ -37,6 +38,14 @@ json::Object finding_json(const Finding& finding) {
   if (!finding.command.empty()) next += " Run: " + finding.command;
   object.add("next", next).add("recovered", finding.recovered).add("repaired", finding.repaired);
   object.add_filled("mended_by", finding.mended_by).add_filled("command", finding.command);
+  json::Array known;
+  for (const auto& [fault, fits_version, text] : finding.known) {
+    json::Object entry;
+    entry.add("title", fault->title).add("url", diagnosis::report_url(fault->report)).add("state", fault->state);
+    known.add(
+        entry.add_filled("fix", diagnosis::report_url(fault->fix)).add("fits_version", fits_version).add("text", text));
+  }
+  if (!known.empty()) object.add("known", known);
   return object;
 }
 
@@ -54,7 +63,7 @@ std::string verdict_json(const diagnosis::Verdict& verdict) {
   add_place(object, verdict.cause());
   object.add("recovered", verdict.recovered()).add("findings", findings).add("boundaries", marks);
   object.add("exchanges", verdict.exchanges).add("conversations", verdict.conversations).add("calls", verdict.calls);
-  object.add_filled("raw_unavailable", verdict.raw_advice);
+  object.add_filled("raw_unavailable", verdict.raw_advice).add_filled("caveat", verdict.caveat);
   return object.add("loop_tested", verdict.calls > 0 || verdict.cause() != nullptr).take();
 }
 

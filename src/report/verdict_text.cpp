@@ -47,11 +47,12 @@ std::string title_of(const Finding& finding) {
                      describe(finding.code).code);
 }
 
-std::string in_detail(const Finding& finding, const Terminal& terminal, std::size_t most_evidence) {
+std::string in_detail(const Finding& finding, const Terminal& terminal, std::size_t most_evidence,
+                      std::span<const diagnosis::KnownMatch> known) {
   std::string text = "\n" + terminal.paint(finding.is_error ? Ink::red : Ink::yellow, title_of(finding)) + "\n";
   text += terminal.wrap("  ", finding.summary);
   const std::span shown = std::span(finding.evidence).first(std::min(finding.evidence.size(), most_evidence));
-  std::size_t width = std::string_view("next").size();
+  std::size_t width = std::string_view(known.empty() ? "next" : "known").size();
   for (const diagnosis::Evidence& evidence : shown) width = std::max(width, evidence.label.size());
   const auto row = [&](std::string_view label, std::string_view value) {
     text += terminal.wrap(fmt::format("  {:<{}}  ", label, width), value);
@@ -63,6 +64,7 @@ std::string in_detail(const Finding& finding, const Terminal& terminal, std::siz
     text += fmt::format("{}{}\n", terminal.paint(Ink::faint, fmt::format("  {:<{}}  ", "run", width)),
                         visible(finding.command));
   if (!finding.mended_by.empty()) row("fix", finding.remedy());
+  for (const diagnosis::KnownMatch& match : known) row("known", match.text);
   return text;
 }
 
@@ -95,7 +97,18 @@ std::string in_brief(const Verdict& verdict, const Finding* shown, const Termina
   return text;
 }
 
+/// A fault's report may be about another finding of the same loss.
+std::span<const diagnosis::KnownMatch> best_match(const Verdict& verdict, const Finding& shown) {
+  std::span<const diagnosis::KnownMatch> best = shown.known;
+  for (const Finding& finding : verdict.findings) {
+    const bool is_better = !finding.known.empty() && (best.empty() || !best[0].fits_version);
+    if (finding.exchange == shown.exchange && finding.is_consequence && is_better) best = finding.known;
+  }
+  return best.first(std::min<std::size_t>(best.size(), 1));
+}
+
 std::string_view outcome(const Verdict& verdict) {
+  if (!verdict.caveat.empty() && !verdict.recovered()) return "as far as the files go";
   if (verdict.health != Health::healthy)
     return verdict.recovered() ? "the loop recovered and went on" : "the loop did not recover";
   if (std::ranges::any_of(verdict.findings, &Finding::repaired))
@@ -126,13 +139,16 @@ std::string verdict_text(const Verdict& verdict, std::string_view subject, const
   text += boundary_lines(verdict, terminal);
   if (!verdict.raw_advice.empty())
     text += terminal.wrap("  ", "The raw completion was not captured. " + verdict.raw_advice);
+  if (!verdict.caveat.empty()) text += terminal.wrap("  ", verdict.caveat);
   if (verdict.findings.empty()) return text;
   if (in_full) {
-    for (const Finding& finding : verdict.findings) text += in_detail(finding, terminal, finding.evidence.size());
+    for (const Finding& finding : verdict.findings)
+      text += in_detail(finding, terminal, finding.evidence.size(), finding.known);
     return text;
   }
   const Finding* const first = verdict.cause() != nullptr ? verdict.cause() : verdict.findings.data();
-  return text + in_detail(*first, terminal, kMostEvidence) + in_brief(verdict, first, terminal);
+  return text + in_detail(*first, terminal, kMostEvidence, best_match(verdict, *first)) +
+         in_brief(verdict, first, terminal);
 }
 
 }  // namespace tooltrace::report

@@ -58,6 +58,11 @@ Identity identify_by_answer(const Headers& headers, std::string_view body, bool 
   return found;
 }
 
+Identity identify_by_url(std::string_view url) {
+  if (url.starts_with("https://api.deepseek.com/")) return {"deepseek"};
+  return url.starts_with("https://openrouter.ai/") ? Identity{"openrouter"} : Identity{};
+}
+
 Identity identify_by_models(const Headers& headers, std::string_view body) {
   const json::Document list(body);
   if (list["data"].at(0)["canonical_slug"].exists()) return {"openrouter"};

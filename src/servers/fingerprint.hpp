@@ -10,6 +10,9 @@ namespace tooltrace::servers {
 
 Identity identify_by_answer(const Headers& headers, std::string_view body, bool streamed);
 
+/// For the hosted APIs.
+Identity identify_by_url(std::string_view url);
+
 /// `body` is the answer of `/v1/models`.
 Identity identify_by_models(const Headers& headers, std::string_view body);
 

@@ -1,4 +1,5 @@
-#include "servers/hosted_contract.hpp"
+// Hosted DeepSeek's refusals, from its documentation and its converter, deepseek-recipe.
+#include "servers/contract.hpp"
 
 #include <fmt/core.h>
 
@@ -16,12 +17,12 @@ namespace tooltrace::servers {
 namespace {
 
 using json::Value;
-using Objection = std::optional<std::string>;
+using Refused = std::optional<std::string>;
 
 constexpr std::size_t kLongestName = 128;
 constexpr std::int64_t kMostOutputTokens = 393'216;
 
-Objection check_names(const Request& request) {
+Refused check_names(const Request& request) {
   const auto is_allowed = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-'; };
   const std::vector<Tool>& tools = request.tools->all();
   for (std::size_t index = 0; index < tools.size(); ++index) {
@@ -39,7 +40,7 @@ Objection check_names(const Request& request) {
   return std::nullopt;
 }
 
-Objection check_chat_messages(Value messages) {
+Refused check_chat_messages(Value messages) {
   std::size_t index = 0;
   for (const Value message : messages.items()) {
     const Value role = message["role"];
@@ -63,7 +64,7 @@ Objection check_chat_messages(Value messages) {
   return std::nullopt;
 }
 
-Objection check_pairing(const Request& request) {
+Refused check_pairing(const Request& request) {
   using Kind = PairingDefect::Kind;
   std::vector<PairingDefect> defects = pairing_defects(request);
   const auto late =
@@ -101,23 +102,22 @@ Objection check_pairing(const Request& request) {
                      request.history[defect.entry].first_item);
 }
 
-Objection check_structure(const Request& request, Value body) {
+Refused check_structure(const Request& request, Value body) {
   if (request.history.empty())
     return request.protocol == Protocol::messages ? "messages: at least one message is required"
                                                   : "Empty input messages";
-  const Objection objection = request.protocol == Protocol::chat ? check_chat_messages(body["messages"]) : std::nullopt;
+  const Refused objection = request.protocol == Protocol::chat ? check_chat_messages(body["messages"]) : std::nullopt;
   return objection ? objection : check_pairing(request);
 }
 
-Objection check_reasoning(const Request& request, bool reads_any_field) {
+Refused check_reasoning(const Request& request) {
   if (request.thinking == false) return std::nullopt;
   for (std::size_t index = request.history.size(); index-- > 0;) {
     const Message& turn = *request.history[index];
     if (turn.role == Role::user && turn.results.empty()) break;
     const Reasoning& reasoning = turn.reasoning;
-    const bool is_misnamed =
-        !reads_any_field && !reasoning.under_both_names &&
-        (reasoning.field == ReasoningField::reasoning || reasoning.field == ReasoningField::reasoning_details);
+    const bool is_misnamed = !reasoning.under_both_names && (reasoning.field == ReasoningField::reasoning ||
+                                                             reasoning.field == ReasoningField::reasoning_details);
     const bool is_missing =
         !reasoning.is_present() || is_misnamed || (request.protocol == Protocol::responses && reasoning.text.empty());
     const auto is_exempt = [](const Call& call) { return is_exempt_from_reasoning(call.id); };
@@ -131,7 +131,7 @@ Objection check_reasoning(const Request& request, bool reads_any_field) {
   return std::nullopt;
 }
 
-Objection check_prefix_and_json(const Request& request, Value body) {
+Refused check_prefix_and_json(const Request& request, Value body) {
   const Value messages = body["messages"];
   if (messages.at(messages.size() - 1)["prefix"].is_true() && !request.tools->empty())
     return "Function call should not be used with prefix";
@@ -141,7 +141,7 @@ Objection check_prefix_and_json(const Request& request, Value body) {
   return std::nullopt;
 }
 
-Objection check_strictly(Value schema) {
+Refused check_strictly(Value schema) {
   for (const std::string_view keyword : {"minLength", "maxLength", "minItems", "maxItems"}) {
     if (schema[keyword].exists()) return fmt::format("{} is not supported in strict mode", keyword);
   }
@@ -159,12 +159,12 @@ Objection check_strictly(Value schema) {
     for (const json::Member definition : schema[key].members()) inner.push_back(definition.value);
   }
   for (const Value each : inner) {
-    if (Objection found = each.is_object() ? check_strictly(each) : std::nullopt) return found;
+    if (Refused found = each.is_object() ? check_strictly(each) : std::nullopt) return found;
   }
   return std::nullopt;
 }
 
-Objection check_schemas(const Request& request, bool is_beta) {
+Refused check_schemas(const Request& request, bool is_beta) {
   const auto is_strict = [](const Tool& tool) { return tool.declaration["strict"].is_true(); };
   const bool checks_strictly = is_beta && std::ranges::any_of(request.tools->all(), is_strict);
   for (const Tool& tool : request.tools->all()) {
@@ -177,25 +177,25 @@ Objection check_schemas(const Request& request, bool is_beta) {
     if (tool.schema.is_set() && !tool.schema["type"].is("object"))
       return "The top level of the function parameters schema must be an object.";
     if (!checks_strictly) continue;
-    const Objection flaw =
+    const Refused flaw =
         is_strict(tool) ? check_strictly(tool.schema) : "strict must be set on every function, or on none";
     if (flaw) return "Invalid tool parameters schema : " + *flaw;
   }
   return std::nullopt;
 }
 
-Objection check_choice(const Request& request) {
+Refused check_choice(const Request& request) {
   const bool is_named = request.tool_choice == ToolChoice::named;
   if (is_named && request.tools->find(request.chosen_tool) == nullptr) {
     return fmt::format("Invalid value for 'tool_call': no function named '{}' was specified in the 'tools' parameter.",
                        request.chosen_tool);
   }
   const bool is_forced = request.protocol == Protocol::messages ? is_named : request.forces_call();
-  return is_forced && request.thinking != false ? Objection("Thinking mode does not support this tool_choice")
+  return is_forced && request.thinking != false ? Refused("Thinking mode does not support this tool_choice")
                                                 : std::nullopt;
 }
 
-Objection check_options(const Request& request, Value body) {
+Refused check_options(const Request& request, Value body) {
   if (body["stream_options"].is_set() && !request.stream)
     return "stream_options should be set along with stream = true";
   if (body["n"].integer().value_or(1) != 1) return "Invalid n value (currently only n = 1 is supported)";
@@ -204,21 +204,21 @@ Objection check_options(const Request& request, Value body) {
   return std::nullopt;
 }
 
-Objection first_of(std::initializer_list<Objection> objections) {
-  const auto* const found = std::ranges::find(objections, true, &Objection::has_value);
+Refused first_of(std::initializer_list<Refused> objections) {
+  const auto* const found = std::ranges::find(objections, true, &Refused::has_value);
   return found == objections.end() ? std::nullopt : *found;
 }
 
 }  // namespace
 
-Objection hosted_objection(const Request& request, Value body, HostedOptions options) {
+Refused hosted_objection(const Request& request, Value body, bool is_beta) {
   if (!request.readable) return "Failed to deserialize the JSON body into the target type: expected an object";
-  return first_of({check_names(request), check_structure(request, body),
-                   check_reasoning(request, options.reads_any_field), check_prefix_and_json(request, body),
-                   check_schemas(request, options.is_beta), check_choice(request), check_options(request, body)});
+  return first_of({check_names(request), check_structure(request, body), check_reasoning(request),
+                   check_prefix_and_json(request, body), check_schemas(request, is_beta), check_choice(request),
+                   check_options(request, body)});
 }
 
-Objection hosted_objection_to_tools(const Request& request, bool is_beta) {
+Refused hosted_objection_to_tools(const Request& request, bool is_beta) {
   return first_of({check_names(request), check_schemas(request, is_beta), check_choice(request)});
 }
 

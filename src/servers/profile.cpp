@@ -1,9 +1,9 @@
 #include "servers/profile.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <array>
+
+#include "servers/version.hpp"
 
 namespace tooltrace::servers {
 namespace {
@@ -18,13 +18,13 @@ constexpr auto kProfiles = std::to_array<Profile>({
     {"openrouter", ReasoningField::reasoning_details, false, "", "", ""},
 });
 
-/// vLLM learnt `reasoning` in 0.11.1 (vllm-project/vllm#27752). Builds from source call themselves 0.1.dev.
-bool is_vllm_without_reasoning(const Identity& identity) {
-  static const LazyRE2 kVersion = {R"(^0\.(\d+)\.(\d+))"};
-  std::pair<int, int> version;
-  return identity.server == "vllm" && RE2::PartialMatch(identity.version, *kVersion, &version.first, &version.second) &&
-         version < std::pair(11, 1);
+bool is_vllm_between(const Identity& identity, Version first, Version end) {
+  const std::optional<Version> version = parse_version(identity.version);
+  return identity.server == "vllm" && version && *version >= first && *version < end;
 }
+
+/// vLLM learnt `reasoning` in 0.11.1 (vllm-project/vllm#27752).
+bool is_vllm_without_reasoning(const Identity& identity) { return is_vllm_between(identity, {}, {0, 11, 1}); }
 
 }  // namespace
 
@@ -39,6 +39,15 @@ std::optional<ReasoningField> field_read_by(const Identity& identity) {
   const Profile* const profile = find_profile(identity.server);
   if (profile == nullptr) return std::nullopt;
   return is_vllm_without_reasoning(identity) ? ReasoningField::reasoning_content : profile->reads;
+}
+
+bool is_known_to_ignore(const Identity& identity, ReasoningField field) {
+  const std::optional<ReasoningField> read = field_read_by(identity);
+  if (!read || field == read || field >= ReasoningField::thinking_block || identity.server == "openrouter")
+    return false;
+  const bool reads_both = identity.server == "vllm" && !is_vllm_without_reasoning(identity) &&
+                          !is_vllm_between(identity, {0, 16, 0}, {0, 22, 0});
+  return !reads_both || field == ReasoningField::reasoning_details;
 }
 
 std::string raw_advice(std::string_view server, bool was_tried) {

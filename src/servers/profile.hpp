@@ -33,8 +33,15 @@ struct Profile {
 std::span<const Profile> profiles();
 const Profile* find_profile(std::string_view name);
 
+/// One that users run themselves, which gives its raw completion and lets a call be forced while thinking.
+inline bool is_engine(std::string_view server) {
+  return server == "vllm" || server == "sglang" || server == "llama.cpp";
+}
+
 /// Unset for a server that is not known.
 std::optional<ReasoningField> field_read_by(const Identity& identity);
+
+bool is_known_to_ignore(const Identity& identity, ReasoningField field);
 
 /// What would give the raw completion of a request to this server. `was_tried` says that capture was on.
 std::string raw_advice(std::string_view server, bool was_tried);

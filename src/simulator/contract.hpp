@@ -4,14 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "servers/contract.hpp"
 #include "simulator/order.hpp"
 
 namespace tooltrace::simulator {
 
-struct Objection {
-  int status = 400;
-  std::string message;
-};
+using servers::Objection;
 
 /// For the first fault only.
 std::optional<Objection> objection(const Order& order, std::size_t context_tokens);

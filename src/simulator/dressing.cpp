@@ -159,6 +159,8 @@ void Dressing::dress_as_engine(Value chunk, json::Splice& splice) {
   const bool is_vllm = order_.persona == Persona::vllm;
   const bool is_last = chunk["usage"].exists();
   if (!choice["stop_reason"].exists()) splice.set(choice, is_vllm ? "stop_reason" : "matched_stop", "null");
+  if (is_vllm && order_.body["include_reasoning"].is_false())
+    splice.remove(message_in(chunk), message_in(chunk)["reasoning"]);
   if (is_vllm && is_last)
     splice.set(chunk, "system_fingerprint", json::quote(fmt::format("vllm-{}-5f3c9a1e", version_of(order_.persona))));
   if (is_vllm && is_first_ && order_.asks("return_prompt_text"))

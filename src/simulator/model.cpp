@@ -24,9 +24,14 @@ constexpr std::size_t kCallsMade = 2;
 const Tool* harmless_tool(const Toolset& tools) {
   static const std::array<LazyRE2, 2> kNames = {LazyRE2{"(?i)read|view|cat|(read|view|get)_?(text_?)?(file|text)"},
                                                 LazyRE2{"(?i)(read|get|list|look_?up|find|search)_\\w+|exec_command"}};
+  static const LazyRE2 kChanges = {
+      "(?i)_(and|or|then)_|replace|delete|remove|purge|clear|drop|write|edit|patch|update|create|move|kill|send|run|"
+      "apply|(^|_)set"};
   for (const LazyRE2& name : kNames) {
-    const auto found = std::ranges::find_if(
-        tools.all(), [&](const Tool& tool) { return !tool.may_be_hidden && RE2::FullMatch(tool.name, *name); });
+    const auto found = std::ranges::find_if(tools.all(), [&](const Tool& tool) {
+      return (!tool.may_be_hidden || tool.custom) && RE2::FullMatch(tool.name, *name) &&
+             !RE2::PartialMatch(tool.name, *kChanges);
+    });
     if (found != tools.all().end()) return &*found;
   }
   return nullptr;
@@ -46,19 +51,47 @@ std::string file_to_read(const Request& request, std::size_t turn) {
   return names.empty() ? "README.md" : names[turn % names.size()];
 }
 
+/// The first of `candidates` that the schema accepts, or else the first.
+std::string first_fitting(Value schema, std::vector<std::string> candidates) {
+  for (const Value given : {schema["default"], schema["examples"].at(0), schema["minimum"], schema["maximum"]}) {
+    if (given.exists()) candidates.emplace_back(given.raw());
+  }
+  json::Document document;
+  const auto fits = [&](const std::string& text) { return !schema_violation(schema, document.parse(text)); };
+  const auto found = std::ranges::find_if(candidates, fits);
+  return found == candidates.end() ? candidates[0] : *found;
+}
+
+std::string number_for(Value schema) {
+  constexpr int kTried = 100;
+  const std::int64_t lowest = std::clamp<std::int64_t>(
+      schema[schema["minimum"].exists() ? "minimum" : "exclusiveMinimum"].integer().value_or(1), 1, 1'000'000'000);
+  std::vector<std::string> candidates;
+  candidates.reserve(kTried);
+  const std::int64_t unit = std::clamp<std::int64_t>(schema["multipleOf"].integer().value_or(1), 1, 1'000'000);
+  for (int step = 0; step < kTried; ++step)
+    candidates.push_back(std::to_string((((lowest - 1) / unit) + 1 + step) * unit));
+  return first_fitting(schema, std::move(candidates));
+}
+
 std::string value_for(Value schema, std::string_view key, const std::string& file, int depth = 0) {
   constexpr int kDeepest = 8;
   const Value type = schema["type"].is_array() ? schema["type"].at(0) : schema["type"];
   if (schema["const"].exists()) return std::string(schema["const"].raw());
   if (schema["enum"].is_filled()) return std::string(schema["enum"].at(0).raw());
-  if (schema["anyOf"].is_filled() || depth > kDeepest) return "null";
-  if (type.is("integer") || type.is("number"))
-    return std::string(schema["minimum"].exists() ? schema["minimum"].raw() : "1");
+  if (depth > kDeepest) return "null";
+  for (const Value choices : {schema["anyOf"], schema["oneOf"]}) {
+    if (choices.is_filled() && depth > 0)
+      return first_fitting(schema, {"null", value_for(choices.at(0), key, file, depth + 1)});
+  }
+  if (type.is("integer") || type.is("number")) return number_for(schema);
   if (type.is("boolean")) return "false";
   if (type.is("array")) return "[" + value_for(schema["items"], key, file, depth + 1) + "]";
   if (!type.is("object") && depth > 0) {
     if (key == "cmd") return json::quote("cat " + file);
-    return json::quote(contains(lower(key), "file") ? std::filesystem::absolute(file).string() : file);
+    return first_fitting(
+        schema, {json::quote(contains(lower(key), "file") ? std::filesystem::absolute(file).string() : file), R"("a")",
+                 R"("1")", R"("A")"});
   }
   json::Object object;
   for (const Value name : schema["required"].items()) {
@@ -97,6 +130,8 @@ std::string improvise(const Request& request, const dsml::Dialect& dialect) {
   for (const HistoryEntry& entry : request.history)
     results = entry.message.get() == said ? 0 : results + entry->results.size();
   std::vector<Call> calls = tool == nullptr ? std::vector<Call>() : dictated_calls(request, *tool);
+  if (tool == nullptr && request.may_call())
+    return "No tool is safe to call.</think>This is a simulation, which calls only a tool that by its name just reads.";
   if (tool == nullptr || !request.may_call() ||
       (results >= (calls.empty() ? kCallsMade : 1) && !request.forces_call())) {
     return fmt::format("I have {} and can answer.</think>This is a simulated answer.", counted(results, "result"));

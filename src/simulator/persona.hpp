@@ -18,6 +18,8 @@ inline constexpr std::array<std::string_view, 6> kServers = {"deepseek",  "vllm"
                                                              "llama.cpp", "ollama", "openrouter"};
 inline constexpr std::string_view kSimulatedModel = "deepseek-v4-pro";
 
+inline constexpr std::size_t kContextTokens = 1'048'576;
+
 inline std::string_view name_of(Persona persona) { return kServers.at(static_cast<std::size_t>(persona)); }
 std::optional<Persona> persona_named(std::string_view name);
 std::string_view version_of(Persona persona);

@@ -10,6 +10,7 @@
 #include "dsml/tokens.hpp"
 #include "dsml/written.hpp"
 #include "json/write.hpp"
+#include "servers/profile.hpp"
 #include "simulator/tokens.hpp"
 
 namespace tooltrace::simulator {
@@ -40,8 +41,7 @@ Request as_seen(const Order& order) {
   Request request = order.request;
   if (order.faults.has(Fault::prompt_wraps_calls)) wrap_replayed_calls(request);
   if (order.faults.has(Fault::drops_reasoning)) drop_reasoning(request);
-  const bool renders_tools_anyway =
-      order.persona == Persona::vllm || order.persona == Persona::sglang || order.persona == Persona::llama;
+  const bool renders_tools_anyway = servers::is_engine(name_of(order.persona));
   if (request.tool_choice == ToolChoice::none && renders_tools_anyway) request.tool_choice = ToolChoice::automatic;
   if (order.faults.has(Fault::prompt_without_tools)) request.tool_choice = ToolChoice::none;
   return request;

@@ -64,7 +64,7 @@ std::string Slot::json() const {
 }
 
 std::optional<net::Response> SideRoutes::answer(std::string_view path, Value body) {
-  const bool is_engine = persona_ == Persona::vllm || persona_ == Persona::sglang || persona_ == Persona::llama;
+  const bool is_engine = servers::is_engine(name_of(persona_));
   if ((is_engine && path == "/v1/completions") || (persona_ == Persona::llama && path == "/completion"))
     return complete(path, body);
   std::optional<std::string> text = identity(path);
@@ -118,7 +118,7 @@ std::optional<std::string> SideRoutes::tokens(std::string_view path, Value body)
         body["messages"].exists() ? prompt_for(body) : body[is_llama ? "content" : "prompt"].string();
     return Object()
         .add("count", count_tokens(text))
-        .add("max_model_len", 1'048'576)
+        .add("max_model_len", kContextTokens)
         .add("tokens", Raw{tokenize(text)})
         .take();
   }

@@ -101,7 +101,8 @@ void Reader::read_conversation(EntryId conversation, const OnLine& on_line) {
 
 bool Reader::was_imported(EntryId conversation) {
   return database_
-      .integer("SELECT 1 FROM entries JOIN imports USING (source) WHERE conversation = ? LIMIT 1", conversation)
+      .integer("SELECT 1 FROM entries JOIN sources USING (source) WHERE conversation = ? AND origin = 1 LIMIT 1",
+               conversation)
       .has_value();
 }
 
@@ -134,9 +135,11 @@ std::vector<ConversationSummary> Reader::conversations(std::size_t most) {
 }
 
 std::optional<EntryId> Reader::latest_conversation() {
-  Query rows =
-      database_.query("SELECT conversation, has_tools, recorded, source FROM entries WHERE kind = 0 ORDER BY id DESC");
-  if (!rows.next()) return std::nullopt;
+  Query rows = database_.query(
+      "SELECT conversation, has_tools, recorded, source FROM entries WHERE kind = 0 AND source NOT IN (SELECT source "
+      "FROM sources WHERE origin = 2) ORDER BY id DESC");
+  if (!rows.next())
+    return database_.integer("SELECT conversation FROM entries WHERE kind = 0 ORDER BY id DESC LIMIT 1");
   const EntryId latest = rows.integer(0);
   const Time oldest = time_from(rows.integer(2)) - kSideRequestWindow;
   const EntryId source = rows.integer(3);

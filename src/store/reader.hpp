@@ -38,7 +38,8 @@ class Reader {
 
   /// Those most recently active, the latest first.
   std::vector<ConversationSummary> conversations(std::size_t most);
-  /// An agent's last request is often for a title, so a conversation with tools is preferred to one just after it.
+  /// An agent's last request is often for a title, so a conversation with tools is preferred to one just after it. An
+  /// experiment's counts only if there is no other.
   std::optional<EntryId> latest_conversation();
   std::size_t count_other_exchanges();
 

@@ -59,8 +59,8 @@ CREATE INDEX turns_by_ids ON turns (call_ids);
 )",
     // Version 1 did not say which sources were files, so all of them count as such.
     R"(
-CREATE TABLE imports (source INTEGER PRIMARY KEY);
-INSERT INTO imports SELECT DISTINCT source FROM entries;
+CREATE TABLE sources (source INTEGER PRIMARY KEY, origin INTEGER NOT NULL);
+INSERT INTO sources SELECT DISTINCT source, 1 FROM entries;
 )"};
 
 [[noreturn]] void cannot_create(const fs::path& path) {

@@ -24,6 +24,9 @@ enum class EntryKind : std::uint8_t {
   unknown = 6
 };
 
+/// Where the entries of a source came from. Those of a gateway have no row in `sources`.
+enum class Origin : std::uint8_t { gateway = 0, file = 1, experiment = 2 };
+
 struct State {
   /// How many times entries have been removed.
   std::int64_t removals = 0;

@@ -53,6 +53,9 @@ void Writer::begin() {
 }
 
 void Writer::commit() {
+  if (origin_ != Origin::gateway && source_)
+    store_.database().run("INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", source_,
+                          static_cast<std::int64_t>(origin_));
   TurnIndex::file(store_, last_id_, kFilingBatch);
   store_.database().run("COMMIT");
 }
@@ -108,8 +111,6 @@ void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::N
       "INSERT INTO entries (id, kind, source, conversation, recorded, summary) VALUES (?, ?, ?, ?, ?, ?)", id,
       column(kind_of(note)), source_, conversation, now_, pack(note.json));
 }
-
-void Writer::mark_as_import() { store_.database().run("INSERT OR IGNORE INTO imports VALUES (?)", source_); }
 
 void Writer::set_conversation(EntryId id, EntryId conversation) {
   store_.database().run("UPDATE entries SET conversation = ? WHERE id = ?", conversation, id);

@@ -55,8 +55,7 @@ class Writer {
   void set_capture(EntryId id, const trace::Exchange& exchange);
   void set_unserialised(EntryId id, std::string_view messages);
 
-  /// All that this writer adds comes from a file, which may say anything.
-  void mark_as_import();
+  void set_origin(Origin origin) { origin_ = origin; }
 
   /// The id of this writer's first entry.
   [[nodiscard]] std::optional<EntryId> source() const { return source_; }
@@ -68,6 +67,7 @@ class Writer {
   Store& store_;
   EntryId last_id_ = 0;
   std::optional<EntryId> source_;
+  Origin origin_ = Origin::gateway;
   std::int64_t now_ = 0;
 };
 

@@ -137,6 +137,8 @@ bool read_small_member(const std::string& key, Value value, Exchange& exchange) 
   } else if (key == "dropped") {
     if (!value.is_array()) refuse(key, value, "a list");
     for (const Value name : value.items()) exchange.dropped.push_back(read_string(key, name));
+  } else if (key == "lacks") {
+    exchange.lacks = {value["request"].is_true(), value["tools"].is_true(), value["answer"].is_true()};
   } else if (key == "repairs") {
     exchange.repairs = read_repairs(value);
   } else if (key == "caller") {
@@ -203,6 +205,9 @@ void add_summary(json::Object& line, const Exchange& exchange) {
   if (exchange.duration) line.add("duration_us", exchange.duration->count());
   line.add_filled("caller", exchange.caller);
   line.add_filled("raw_unavailable", exchange.raw_unavailable);
+  if (const Lacks& lacks = exchange.lacks; lacks != Lacks{})
+    line.add("lacks",
+             json::Object().add("request", lacks.request).add("tools", lacks.tools).add("answer", lacks.answer));
   json::Array dropped;
   for (const std::string& name : exchange.dropped) dropped.add(name);
   if (!dropped.empty()) line.add("dropped", dropped);

@@ -17,7 +17,8 @@ constexpr std::size_t kUsualRead = std::size_t{4} << 20U;
 
 class Reader {
  public:
-  Reader(std::istream& input, std::string_view name) : input_(input), name_(name) {}
+  Reader(std::istream& input, std::string_view name, std::string start)
+      : input_(input), name_(name), buffer_(std::move(start)) {}
 
   void run(const std::function<void(json::Value)>& on_value, const Warn& warn) {
     fill();
@@ -113,8 +114,8 @@ class Reader {
 }  // namespace
 
 void read_json_lines(std::istream& input, std::string_view name, const std::function<void(json::Value)>& on_value,
-                     const Warn& warn) {
-  Reader(input, name).run(on_value, warn);
+                     const Warn& warn, std::string start) {
+  Reader(input, name, std::move(start)).run(on_value, warn);
 }
 
 }  // namespace tooltrace::trace

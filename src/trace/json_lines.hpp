@@ -17,8 +17,8 @@ inline constexpr std::size_t kLongestLine = std::size_t{1} << 30U;
 using Warn = std::function<void(const std::string&)>;
 
 /// Throws `Error` as "NAME:LINE: cause", also for an `Error` that `on_value` throws. A last line that was cut off is
-/// reported to `warn` and left out.
+/// reported to `warn` and left out. `start` is what has been read from `input` already.
 void read_json_lines(std::istream& input, std::string_view name, const std::function<void(json::Value)>& on_value,
-                     const Warn& warn);
+                     const Warn& warn, std::string start = "");
 
 }  // namespace tooltrace::trace

@@ -51,6 +51,15 @@ struct Repair {
 
 void count_repair(std::vector<Repair>& repairs, Repair::Kind kind, std::size_t count = 1);
 
+/// What the file that an exchange was read from does not hold. That says nothing of what was sent.
+struct Lacks {
+  bool request = false;
+  bool tools = false;
+  bool answer = false;
+
+  friend bool operator==(const Lacks&, const Lacks&) = default;
+};
+
 /// One HTTP request and its answer. Bodies are exact bytes.
 struct Exchange {
   std::string method = "POST";
@@ -81,6 +90,7 @@ struct Exchange {
   std::vector<Repair> repairs;
   /// The hints and server-side tools that --native left out.
   std::vector<std::string> dropped;
+  Lacks lacks;
   /// The members that this version does not know, as JSON without the braces.
   std::string other_members;
 

@@ -26,7 +26,7 @@ TEST(Diagnose, BadInputGivesExit2WithTheFileTheLineAndTheCause) {
   write_file(folder / "bad.jsonl", trace + "oops\n" + trace);
   write_file(folder / "empty.jsonl", "");
   expect_refusal({"diagnose", folder / "bad.jsonl"}, "bad.jsonl:4: not JSON");
-  expect_refusal({"diagnose", folder / "empty.jsonl"}, "there is no exchange");
+  expect_refusal({"diagnose", folder / "empty.jsonl"}, "it is empty");
   expect_refusal({"diagnose", folder / "absent.jsonl"}, "absent.jsonl: No such file");
   expect_refusal({"diagnose"}, "nothing has been recorded");
   expect_refusal({"diagnose", "--wrong"}, "--wrong");

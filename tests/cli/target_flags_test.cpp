@@ -23,6 +23,7 @@ TEST(TargetFlags, AHostedKeyNeverGoesToTheOtherServer) {
   EXPECT_THAT(key_variables({"KEY"}, {hosted, "https://openrouter.ai/api/v1"}),
               ElementsAre("KEY", "OPENROUTER_API_KEY"));
   EXPECT_THAT(key_variables({"KEY"}, {own, own}), ElementsAre("KEY", "KEY"));
+  EXPECT_THROW(key_variables({"KEY"}, {own, "https://relay.example"}), Error);
   EXPECT_THAT(key_variables({"-", "KEY"}, {own, own}), ElementsAre("", "KEY"));
 }
 

@@ -39,6 +39,7 @@ void check_corpus(const kit::fs::path& folder) {
 }
 
 TEST(Corpus, ReconstructedReports) { check_corpus(kit::source_dir() / "tests/data/cases"); }
+TEST(Corpus, VariantsWrittenWithoutTheRules) { check_corpus(kit::source_dir() / "tests/data/variants"); }
 TEST(Corpus, CapturesOfRealClients) { check_corpus(kit::shared_dir() / "captures"); }
 TEST(Corpus, TracesOfARealLlamaServer) { check_corpus(kit::shared_dir() / "scripted-model/traces"); }
 

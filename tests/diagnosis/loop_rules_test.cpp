@@ -67,7 +67,7 @@ TEST(Harness, EventsMayComeBeforeTheirAnswerIsOverAndIdsMayRepeat) {
   ran(lines, "b.txt");
   lines.emplace_back(round_trip(request({user(), one, result("call_0")}), answer(two)));
   lines.emplace_back(closing({user(), one, result("call_0"), two, result("call_0")}));
-  EXPECT_EQ(outcome(lines), "healthy");
+  EXPECT_EQ(outcome(lines), "healthy: id-reissued?");
 }
 
 TEST(HarnessOrHistory, AMissingResultGoesByWhatTheEventsShow) {
@@ -145,7 +145,7 @@ TEST(History, AnEmptyContentThatChangesShapeIsShownBesideARefusal) {
 TEST(History, CompactionAndSplitTurnsAreFineIfTheServerAcceptsThem) {
   const Texts calls = {call("a"), call("b", R"({"path":"b.txt"})")};
   EXPECT_EQ(outcome({opening(), closing({user("Summary."), assistant({call()}), result()}), Note::end()}),
-            "healthy: history-rewritten?");
+            "healthy: history-rewritten? cache-missed?");
   EXPECT_EQ(
       outcome({opening(assistant(calls)),
                closing({user(), assistant({calls[0]}), result("a"), assistant({calls[1]}), result("b")}), Note::end()}),

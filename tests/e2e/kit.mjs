@@ -45,6 +45,12 @@ async function until(started, isReady) {
   }
 }
 
+const answers = (url) =>
+  fetch(url).then(
+    (answer) => answer.ok,
+    () => false,
+  );
+
 export async function listen(scope, server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   scope.after(() => {
@@ -78,13 +84,18 @@ export async function llamaServer(scope, script, { env = {}, flags = [], editTem
   ];
   args.push(..."--host 127.0.0.1 --offline --no-ui --alias scripted -c 32768 -np 1 -t 1 -n 1024".split(" "), ...flags);
   const url = `http://127.0.0.1:${port}`;
-  const isUp = () =>
-    fetch(`${url}/health`).then(
-      (answer) => answer.ok,
-      () => false,
-    );
-  await until(start(scope, "llama-server", args, env), isUp);
+  await until(start(scope, "llama-server", args, env), () => answers(`${url}/health`));
   return url;
+}
+
+/** The real mitmproxy as a reverse proxy. It writes `har` when it is stopped. */
+export async function mitmproxy(scope, upstream, har) {
+  const port = await freePort();
+  const args = ["--mode", `reverse:${upstream}`, "--listen-host", "127.0.0.1", "--listen-port", String(port)];
+  const started = start(scope, "mitmdump", [...args, "--quiet", "--set", `hardump=${har}`]);
+  const url = `http://127.0.0.1:${port}`;
+  await until(started, () => answers(`${url}/v1/models`));
+  return Object.assign(started, { url });
 }
 
 /** Starts a command of ours that listens, and gives it with its `url`. */

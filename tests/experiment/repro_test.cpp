@@ -44,7 +44,8 @@ class Recorded {
     send(request({user(words), turn.dump(), result(turn["tool_calls"][0]["id"].get<std::string>(), words)}));
   }
 
-  [[nodiscard]] Finished command(Arguments arguments, const Arguments& environment = {}) const {
+  Finished command(Arguments arguments, const Arguments& environment = {}) const {  // NOLINT(modernize-use-nodiscard)
+
     arguments.insert(arguments.end(), {"--store", gateway_.store()});
     return run(arguments, environment);
   }
@@ -105,6 +106,20 @@ TEST(Replay, EachChangeReachesTheServer) {
   EXPECT_EQ(
       hosted.command({"replay", hosted.exported(), "--exchange", "2", "--fix", "--upstream", hosted.url()}).status, 0);
   EXPECT_THAT(hosted.command({"replay", hosted.id(), "--exchange", "9"}).err, HasSubstr("from 1 to"));
+}
+
+TEST(Replay, ItsOwnRequestsAreNotTheLatestConversationAndASilentLossStaysVisible) {
+  Recorded loop("vllm");
+  loop.drop_reasoning_after("Read a.txt.");
+  for (int round = 0; round < 2; ++round) {
+    const nlohmann::json replayed = nlohmann::json::parse(loop.command({"replay", "--json"}).out);
+    EXPECT_EQ(replayed["exchange"], 2);
+    EXPECT_EQ(replayed["replays"][0]["diagnosis"]["findings"][0]["code"], "reasoning-dropped");
+  }
+  EXPECT_THAT(loop.command({"repro", "shrink"}).err, HasSubstr("does not object"));
+  const Simulated other("sglang");
+  loop.command({"repro", "freeze", "--output", loop.folder / "pair", "--upstream", other.url()});
+  EXPECT_EQ(loop.command({"repro", "check", loop.folder / "pair"}).status, 0);
 }
 
 TEST(Replay, AFileNeverChoosesWhereAKeyGoes) {

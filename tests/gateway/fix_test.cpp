@@ -108,7 +108,7 @@ TEST(Fix, ATwinThatAppearsLaterStopsTheRestoring) {
   EXPECT_THAT(server.send(gateway, history, "next"), ElementsAre("first"));
   server.send(gateway, {user()}, "twin");
   EXPECT_THAT(server.send(gateway, history, "next"), ElementsAre("-"));
-  EXPECT_THAT(run({"diagnose", "--store", gateway.store()}).out, HasSubstr("knows of none"));
+  EXPECT_THAT(run({"diagnose", "--all", "--store", gateway.store()}).out, HasSubstr("knows of none"));
 }
 
 TEST(Fix, AnEditedHistoryIsFollowedOnlyWithProof) {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <array>
@@ -46,6 +47,24 @@ TEST(Simulator, HostedDeepSeekTellsTheFirstFaultInItsOrder) {
     replace_all(body, fault, cure);
   }
   EXPECT_EQ(hosted.post(kChatPath, body).first, 200);
+}
+
+TEST(Simulator, ItCallsOnlyAToolThatReadsAndFillsItsSchema) {
+  const auto calls_for = [](std::string_view name, std::string_view properties) {
+    const std::string body = fmt::format(
+        R"({{"messages":[{}],"tools":[{{"type":"function","function":{{"name":"{}","parameters":{{"type":"object","required":["a","b"],"properties":{}}}}}}}]}})",
+        user(), name, properties);
+    return protocol::read_whole(Protocol::chat, Simulated("vllm").post(kChatPath, body).second).message.calls;
+  };
+  for (const std::string_view name : {"search_replace", "read_and_delete", "list_purge", "bash"})
+    EXPECT_TRUE(calls_for(name, "{}").empty()) << name;
+  EXPECT_EQ(
+      calls_for(
+          "get_row",
+          R"({"a":{"type":"integer","exclusiveMinimum":5,"multipleOf":7},"b":{"type":"string","pattern":"^[0-9]+$"}})")
+          .at(0)
+          .arguments,
+      R"({"a": 7, "b": "1"})");
 }
 
 TEST(Simulator, StrictToolsAreCheckedUnderBetaOnly) {

@@ -1,0 +1,12 @@
+# Without libFuzzer they are still compiled, so that they keep up with the code and are linted.
+add_custom_target(fuzzers)
+foreach(name sse protocol dsml import)
+  if(TOOLTRACE_FUZZ)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE diagnosis import)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
