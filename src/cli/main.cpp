@@ -109,8 +109,9 @@ class CommandLine {
   void fill_in(CLI::App& app, const Command& command) const {
     std::map<std::string, std::vector<std::string>> config = read_config();
     for (const Option& option : command.options) {
+      if (!option.name.starts_with("--") || option.command_line_only) continue;
       CLI::Option* const parsed = app.get_option(option.name);
-      if (!option.name.starts_with("--") || option.command_line_only || parsed->count() > 0) continue;
+      if (parsed->count() > 0) continue;
       const std::string variable = environment_variable(variable_for(option));
       const std::vector<std::string> values = variable.empty() ? config[option.name.substr(2)] : std::vector{variable};
       if (values.empty()) continue;
@@ -130,9 +131,10 @@ class CommandLine {
 int main(int argc, const char* const* argv) {
   try {
     if (argc > 0) program_name() = shell_word(argv[0]);
-    const std::vector<Command> commands = {demo_command(),    run_command(),      serve_command(), diagnose_command(),
-                                           explain_command(), traces_command(),   probe_command(), replay_command(),
-                                           repro_command(),   simulate_command(), dsml_command()};
+    const std::vector<Command> commands = {demo_command(),     run_command(),    serve_command(),   diagnose_command(),
+                                           explain_command(),  traces_command(), probe_command(),   replay_command(),
+                                           repro_command(),    matrix_command(), compare_command(), artifact_command(),
+                                           simulate_command(), dsml_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();
     return status;

@@ -46,6 +46,12 @@ std::filesystem::path claim_run_folder(const std::string& asked, std::string_vie
   return folder;
 }
 
+std::string progress_bar(std::uint64_t done, std::uint64_t total) {
+  constexpr std::uint64_t kWidth = 30;
+  return fmt::format("[{:<{}}]", std::string(total == 0 ? kWidth : std::min(done, total) * kWidth / total, '#'),
+                     kWidth);
+}
+
 void show_progress(std::string_view text) {
   if (isatty(STDERR_FILENO) != 0) write_error("\r\x1b[K" + report::Terminal::of(STDERR_FILENO).clip(text));
 }

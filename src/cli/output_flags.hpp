@@ -36,5 +36,6 @@ std::filesystem::path claim_run_folder(const std::string& asked, std::string_vie
 
 /// One line on standard error that later ones replace, if that is a terminal. An empty text clears it.
 void show_progress(std::string_view text);
+std::string progress_bar(std::uint64_t done, std::uint64_t total);
 
 }  // namespace tooltrace::cli

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace tooltrace::cli {
@@ -25,6 +27,14 @@ StopSignals::StopSignals() {
   sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals_, SIGHUP);  // nohup must keep its meaning.
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+bool StopSignals::is_raised() const {
+  sigset_t pending{};
+  sigpending(&pending);
+  return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP}, [&](int signal) {
+    return sigismember(&pending, signal) == 1 && sigismember(&signals_, signal) == 1;
+  });
 }
 
 void StopSignals::wait() {

@@ -13,6 +13,8 @@ class StopSignals {
  public:
   StopSignals();
   void wait();
+  /// For a caller that polls, and does not wait.
+  [[nodiscard]] bool is_raised() const;
 
  private:
   sigset_t signals_{};

@@ -34,6 +34,7 @@ struct Flags {
   std::vector<std::string> command;
   std::string agent;
   std::string model;
+  std::int64_t most_requests = 0;
   bool check = false;
   bool expect_call = false;
   bool json = false;
@@ -106,6 +107,7 @@ int run(Flags& flags) {
   flags.gateway.assume_usual_key_variable();
   gateway::Options options = flags.gateway.resolve();
   options.api_key = options.api_key.value_or("");
+  if (flags.most_requests > 0) options.most_requests = flags.most_requests;
   const gateway::Upstream upstream(options.upstream, options.server_name == "deepseek");
   options.token = "tooltrace-" + random_token(32);
   // The screen is the agent's, so what cannot be left unsaid waits until it has ended.
@@ -153,14 +155,16 @@ int run(Flags& flags) {
 Command run_command() {
   auto flags = std::make_shared<Flags>();
   std::vector<Option> options = flags->gateway.options();
-  options.insert(options.end(),
-                 {{"--model", &flags->model, "NAME",
-                   "The model to ask for (default: the agent's own setting, or else the server's)"},
-                  {"--agent", &flags->agent, "NAME",
-                   "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
-                  {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
-                  {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
-                  {"--json", &flags->json, "", "Print the verdict as JSON"}});
+  options.insert(
+      options.end(),
+      {{"--model", &flags->model, "NAME",
+        "The model to ask for (default: the agent's own setting, or else the server's)"},
+       {"--agent", &flags->agent, "NAME",
+        "The recipe, where the command does not say: claude, codex, opencode, qwen, pi or dsh", true},
+       {"--expect-call", &flags->expect_call, "", "Count a run without any call as a failure"},
+       {"--max-requests", &flags->most_requests, "N", "Refuse the agent's requests for a model after this many", true},
+       {"--check", &flags->check, "", "Exit with the verdict's status, and not the agent's"},
+       {"--json", &flags->json, "", "Print the verdict as JSON"}});
   return {.name = "run",
           .summary = "Run the agent named after -- through a gateway of its own, and print the verdict when it ends",
           .example =

@@ -40,7 +40,7 @@ constexpr auto kKnown = std::to_array<KnownFault>({
      kReported, ""},
 
     {Code::no_answer, "", "", "", "scale_fmt", "vLLM 0.20 does not load a quantisation whose metadata lacks scale_fmt",
-     "vllm-project/vllm/issues/41604", kReported, "vllm-project/vllm/pull/41791"},
+     "vllm-project/vllm/issues/41604", "closed as stale, with its change open", "vllm-project/vllm/pull/41791"},
     {Code::no_answer, "", "", "", "(?i)invalid.*deepseek.v4", "The image is older than the V4 parser",
      "vllm-project/vllm-ascend/issues/8875", "open", ""},
     {Code::stream_cut, "deepseek", "", "", "", "Long turns of the hosted API stop without a finish reason",

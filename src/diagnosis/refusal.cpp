@@ -60,7 +60,8 @@ class Explanation {
       return error(fault->code, Boundary::request, fmt::format("The server refused the request {}.", fault->what))
           .mendable_with(kFix, refusal_ == Refusal::tool_schema && scene_.request.tools->has_incomplete_schema());
     }
-    if (scene_.exchange.lacks.request) return by_words_alone();
+    if (scene_.exchange.lacks.request || (!scene_.request.readable && refusal_ == Refusal::reasoning_missing))
+      return by_words_alone();
     switch (refusal_) {
       case Refusal::reasoning_missing:
         return missing_reasoning();

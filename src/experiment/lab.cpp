@@ -76,9 +76,9 @@ std::string Lab::listed_model() const {
   return model;
 }
 
-void Lab::require_service(const trace::Exchange& exchange) const {
+void Lab::require_service(const trace::Exchange& exchange, bool minds_silence) const {
   const int status = exchange.status.value_or(0);
-  if (exchange.ended == trace::Ended::timeout && is_blank(exchange.answer))
+  if (minds_silence && exchange.ended == trace::Ended::timeout && is_blank(exchange.answer))
     throw Error(fmt::format("{} gave no answer within {} s. Raise --timeout if the model is that slow", exchange.url,
                             timeout_.count()));
   std::string_view advice;

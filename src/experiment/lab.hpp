@@ -38,7 +38,8 @@ class Lab {
   /// For several at once, and for a caller that counts refusals itself.
   void start(Protocol protocol, std::string body, std::size_t tag);
   std::optional<gateway::Settled> next(std::chrono::milliseconds wait);
-  void require_service(const trace::Exchange& exchange) const;
+  gateway::Settled wait();
+  void require_service(const trace::Exchange& exchange, bool minds_silence = true) const;
 
   /// Those of a recorded request that say what it means go with every later one.
   void adopt_headers(const Headers& recorded);
@@ -46,8 +47,6 @@ class Lab {
   void watch(std::function<void(const trace::Exchange&)> watcher) { watcher_ = std::move(watcher); }
 
  private:
-  gateway::Settled wait();
-
   gateway::Upstream upstream_;
   bool has_key_;
   std::chrono::seconds timeout_;

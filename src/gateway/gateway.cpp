@@ -33,7 +33,8 @@ void remove_login(net::Request& request) {
 
 class Front final : public net::Handler {
  public:
-  Front(const Shared& shared, net::Loop& loop) : worker_(shared, loop) {}
+  Front(const Shared& shared, net::Loop& loop, std::atomic<std::int64_t>& model_calls)
+      : worker_(shared, loop), model_calls_(model_calls) {}
 
   std::optional<net::Response> screen(const net::Request& head) override {
     if (const std::optional<std::string> objection = worker_.shared().guard.objection(head))
@@ -48,6 +49,9 @@ class Front final : public net::Handler {
     if (guards_key && !is_own_route(head.path()) && std::ranges::none_of(head.headers, has_token)) {
       return refuse(head, 401, "the request lacks the token that this run gave the agent, so it was not passed on");
     }
+    const std::optional<std::int64_t> most = worker_.shared().options.most_requests;
+    if (most && protocol::protocol_of(head.target) && ++model_calls_ > *most)
+      return refuse(head, 403, "the run has reached its --max-requests");
     return std::nullopt;
   }
 
@@ -67,6 +71,7 @@ class Front final : public net::Handler {
 
  private:
   Worker worker_;
+  std::atomic<std::int64_t>& model_calls_;
 };
 
 }  // namespace
@@ -75,11 +80,12 @@ struct Gateway::Parts {
   explicit Parts(Options options) : server(std::make_unique<net::Server>(options.server)), core(std::move(options)) {
     core.guard.accepts_any_address = !server->is_on_loopback();
     core.guard.hosts.push_back(core.options.server.listen);
-    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop); });
+    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop, model_calls); });
   }
 
   std::unique_ptr<net::Server> server;
   Core core;
+  std::atomic<std::int64_t> model_calls = 0;
 };
 
 Gateway::Gateway(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}

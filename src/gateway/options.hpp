@@ -30,6 +30,8 @@ struct Options {
   const dsml::Dialect* native = nullptr;
   /// If set, no credential of the client's is passed on, and only requests that carry this may spend `api_key`.
   std::string token;
+  /// Calls to a model beyond this many are refused.
+  std::optional<std::int64_t> most_requests;
   /// `environment` lines that the user states.
   std::vector<trace::Note> environment;
   Log::Sink log;

@@ -11,6 +11,7 @@
 #include "protocol/wire.hpp"
 #include "support/crypto.hpp"
 #include "support/error.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::import {
@@ -28,8 +29,34 @@ Headers headers_of(Value list) {
   return headers;
 }
 
+/// An event stream names no character set, so mitmproxy reads its bytes as Latin-1, and browsers as Windows-1252. That
+/// garbles DSML's bars. Text that was not read so does not give UTF-8 when it is turned back.
+std::string as_sent(std::string text) {
+  constexpr std::array<std::string_view, 32> kWindows = {"€", "",  "‚", "ƒ", "„", "…", "†", "‡", "ˆ", "‰", "Š",
+                                                         "‹", "Œ", "",  "Ž", "",  "",  "‘", "’", "“", "”", "•",
+                                                         "–", "—", "˜", "™", "š", "›", "œ", "",  "ž", "Ÿ"};
+  std::string bytes;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view character = rest.substr(0, std::max<std::size_t>(1, character_size(rest)));
+    rest.remove_prefix(character.size());
+    const auto lead = static_cast<unsigned char>(character[0]);
+    if (character.size() == 1) {
+      bytes += character;
+    } else if (lead <= 0xC3) {
+      bytes += static_cast<char>(((lead & 3U) << 6U) | (static_cast<unsigned char>(character[1]) & 0x3FU));
+    } else if (const auto* const found = std::ranges::find(kWindows, character); found != kWindows.end()) {
+      bytes += static_cast<char>(0x80 + (found - kWindows.begin()));
+    } else {
+      return text;
+    }
+  }
+  return is_utf8(bytes) ? bytes : text;
+}
+
 std::string body_of(Value content) {
-  if (!content["encoding"].is("base64")) return content["text"].string();
+  if (!content["encoding"].is("base64"))
+    return contains(content["mimeType"].string(), "event-stream") ? as_sent(content["text"].string())
+                                                                  : content["text"].string();
   std::optional<std::string> bytes = from_base64(content["text"].string());
   if (!bytes) throw Error("a body of the archive is marked base64, and is not");
   return std::move(*bytes);
@@ -38,7 +65,9 @@ std::string body_of(Value content) {
 trace::Exchange exchange_of(Value entry) {
   const Value request = entry["request"];
   const Value response = entry["response"];
-  const auto status = static_cast<int>(std::clamp<std::int64_t>(response["status"].integer().value_or(0), 0, 999));
+  const double stated = parse_number<double>(response["status"].string_or_raw()).value_or(-2);
+  if (!(stated >= -1) || stated > 999) throw Error("an entry of the archive has no HTTP status");
+  const int status = std::max(0, static_cast<int>(stated));
   trace::Exchange exchange = answer_part(body_of(response["content"]), status);
   exchange.url = request["url"].string();
   exchange.request = body_of(request["postData"]);

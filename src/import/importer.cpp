@@ -1,6 +1,7 @@
 #include "import/importer.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -115,9 +116,8 @@ void Importer::read(std::istream& input, std::string_view name) {
   end_run();
   if (input.bad()) throw Error(fmt::format("{}: it cannot be read", name));
   if (pieces_ == 0)
-    throw Unrecognised(fmt::format("{}: {}, but {}", name,
-                                   is_blank(start) && !input ? "it is empty" : "it is none of the kinds that are read",
-                                   kExpected));
+    throw Unrecognised(fmt::format(
+        "{}: {}; {}", name, is_blank(start) && !input ? "it is empty" : "its content is not recognised", kExpected));
   std::ranges::move(agent_->notes(), std::back_inserter(afterwards_));
 }
 
@@ -196,7 +196,11 @@ bool Importer::read_fenced(std::string_view text) {
 }
 
 bool Importer::read_prose(std::string_view text) {
+  static const LazyRE2 kColour = {R"(\x1b\[[\d;]*m)"};
   end_run();
+  std::string plain(text);
+  RE2::GlobalReplace(&plain, *kColour, "");
+  text = plain;
   std::optional<Log> log = read_log(text);
   const bool is_servers_log = log && log->environment && !contains(text.substr(0, text.find('\n')), "｜");
   if (!is_servers_log && contains(text, dsml::kUser)) {

@@ -91,7 +91,8 @@ std::optional<std::string> SideRoutes::identity(std::string_view path) const {
   if (persona_ == Persona::llama)
     information.add("bos_token", dsml::kBos)
         .add("eos_token", dsml::kEos)
-        .add("chat_template", dialect().tools_template);
+        .add("chat_template", dialect().tools_template)
+        .add("default_generation_settings", Raw{R"({"params":{"temperature":0.8}})"});
   return information.take();
 }
 

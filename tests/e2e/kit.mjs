@@ -67,16 +67,21 @@ export async function freePort() {
   return port;
 }
 
+/** Writes `model.gguf` into the folder, and gives its path. */
+export function scriptedModel(script, folder) {
+  writeFileSync(join(folder, "script.json"), JSON.stringify(script));
+  execFileSync("python3", [join(import.meta.dirname, "make_model.py"), "script.json", "model.gguf"], { cwd: folder });
+  return join(folder, "model.gguf");
+}
+
 /** A real llama-server whose model recites `script`: {cue: {tool results seen: completion}}. */
 export async function llamaServer(scope, script, { env = {}, flags = [], editTemplate = (text) => text } = {}) {
   const folder = scratch();
   writeFileSync(join(folder, "template.jinja"), editTemplate(readFileSync(template, "utf8")));
-  writeFileSync(join(folder, "script.json"), JSON.stringify(script));
-  execFileSync("python3", [join(import.meta.dirname, "make_model.py"), "script.json", "model.gguf"], { cwd: folder });
   const port = await freePort();
   const args = [
     "-m",
-    join(folder, "model.gguf"),
+    scriptedModel(script, folder),
     "--chat-template-file",
     join(folder, "template.jinja"),
     "--port",

@@ -190,6 +190,11 @@ TEST(Import, ABrowsersArchive) {
   };
   const std::string both = archive({entry("2027-01-02T10:00:01Z", dropped(), 400, {{"text", kReasoningError}}), first});
   expect_outcome(both, kMissing);
+  std::string garbled = chunk(say("assistant", block(invoke())), "stop");
+  replace_all(garbled, "｜", "ï½œ");
+  expect_outcome(archive(nlohmann::json::array(
+                     {entry("", request({user()}), 200, {{"text", garbled}, {"mimeType", "text/event-stream"}})})),
+                 "broken at parser: invoke-not-parsed");
   EXPECT_EQ(diagnose(imported({both})).cause()->exchange, 2);
   expect_outcome(archive(nlohmann::json::array({entry("", request({user()}), 200, {{"size", 0}})})), "healthy");
   expect_outcome(archive(nlohmann::json::array({entry("", request({user()}), 0, {{"size", 0}})})),
