@@ -16,6 +16,5 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)  # Both misfire inside std::string and std::optional.
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
-  # Later versions name some templates of a fmt built by g++ 12 differently, and warn inside that one's std::stable_sort.
-  add_compile_options(-fclang-abi-compat=17 -Wno-deprecated-declarations)
+  add_compile_options(-Wno-deprecated-declarations)  # It fires inside the std::stable_sort of g++ 12.
 endif()

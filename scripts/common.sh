@@ -26,7 +26,7 @@ need_build_packages() {
   # Debian 12's default Boost is too old, and newer systems no longer have the numbered package.
   local boost=libboost-dev
   grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release && boost=libboost1.81-dev
-  need_packages g++ cmake ninja-build pkg-config ccache mold ca-certificates "$boost" libcli11-dev libcurl4-openssl-dev \
+  need_packages g++ cmake ninja-build pkg-config ccache mold esbuild ca-certificates "$boost" libcli11-dev libcurl4-openssl-dev \
     libfmt-dev libmimalloc-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev
 }
 
@@ -49,15 +49,16 @@ need_conda() {
   PATH=$PATH:$prefix/bin
 }
 
-# Node, and the npm packages of the end-to-end tests.
+# need_node FOLDER...: Node, and the npm packages of these folders.
 need_node() {
   need_conda node 'nodejs=26'
   PATH=$tools/node/bin:$PATH
-  local folder=$root/tests/e2e
-  cmp -s "$folder/package-lock.json" "$folder/node_modules/installed-lock.json" && return
-  say "installing the npm packages of tests/e2e"
-  (cd "$folder" && npm ci --no-audit --no-fund </dev/null >&2)
-  cp "$folder/package-lock.json" "$folder/node_modules/installed-lock.json"
+  local folder
+  for folder in "$@"; do
+    cmp -s "$root/$folder/package-lock.json" "$root/$folder/node_modules/installed-lock.json" && continue
+    say "installing the npm packages of $folder"
+    (cd "$root/$folder" && npm ci --no-audit --no-fund </dev/null >&2 && cp package-lock.json node_modules/installed-lock.json)
+  done
 }
 
 # build PRESET TARGET: silent if the target is up to date. Any target but tooltrace switches the tests on.

@@ -47,6 +47,8 @@ Command serve_command();
 Command diagnose_command();
 Command explain_command();
 Command traces_command();
+Command view_command();
+Command bundle_command();
 Command simulate_command();
 Command dsml_command();
 

@@ -33,6 +33,16 @@ std::string read_key(const std::string& variable) {
   return key;
 }
 
+std::string read_token(const std::string& variable) {
+  constexpr std::size_t kShortestToken = 16;
+  std::string token(trim(environment_variable(variable)));
+  const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || contains("-_.~+/=", {&c, 1}); };
+  if (!token.empty() && (token.size() < kShortestToken || !std::ranges::all_of(token, is_plain)))
+    throw Error(fmt::format("{} must have 16 or more letters, digits or -_.~+/=. Make one with: openssl rand -hex 24",
+                            variable));
+  return token;
+}
+
 void require_known_server(const std::string& name) {
   if (!name.empty() && servers::find_profile(name) == nullptr)
     throw Error("--server must be deepseek, vllm, sglang, llama.cpp, ollama or openrouter");

@@ -131,10 +131,11 @@ class CommandLine {
 int main(int argc, const char* const* argv) {
   try {
     if (argc > 0) program_name() = shell_word(argv[0]);
-    const std::vector<Command> commands = {demo_command(),     run_command(),    serve_command(),   diagnose_command(),
-                                           explain_command(),  traces_command(), probe_command(),   replay_command(),
-                                           repro_command(),    matrix_command(), compare_command(), artifact_command(),
-                                           simulate_command(), dsml_command()};
+    const std::vector<Command> commands = {
+        demo_command(),    run_command(),      serve_command(),    diagnose_command(),
+        explain_command(), view_command(),     bundle_command(),   traces_command(),
+        probe_command(),   replay_command(),   repro_command(),    matrix_command(),
+        compare_command(), artifact_command(), simulate_command(), dsml_command()};
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();
     return status;

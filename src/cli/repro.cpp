@@ -150,8 +150,8 @@ int check(const Flags& flags) {
   report::add_checklist(result, list);
   print_checklist(format, list, "repro", result.text());
   try {
-    write_private_file(fs::path(flags.folder) / "checked.jsonl", experiment::trace_text(lines));
-    write_private_file(fs::path(flags.folder) / "checked.json", result.text() + "\n");
+    write_private_file(fs::path(flags.folder) / experiment::kCheckTraceFile, experiment::trace_text(lines));
+    write_private_file(fs::path(flags.folder) / experiment::kCheckFile, result.text() + "\n");
   } catch (const Error& failure) {
     tell(fmt::format("warning: the result is not kept: {}", failure.what()));
   }

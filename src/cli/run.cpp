@@ -9,6 +9,7 @@
 #include "cli/gateway_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/subject.hpp"
+#include "cli/viewer_access.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/upstream.hpp"
@@ -117,6 +118,8 @@ int run(Flags& flags) {
       troubles += fmt::format("tooltrace: {}\n", line);
   };
 
+  const ViewerAccess viewer = mount_viewer(options, flags.gateway.store());
+
   launch::Supervisor supervisor;
   const TemporaryFolder folder;
   gateway::Gateway gateway(options);
@@ -132,6 +135,7 @@ int run(Flags& flags) {
   const launch::EventFiles output(folder.path() / "output");
   const launch::EventFiles others(plan.event_folder);
 
+  viewer.announce(gateway.url());
   int status = 0;
   try {
     status = supervisor.run(plan.command, plan.output_is_events ? folder.path() / "output/copy" : "");

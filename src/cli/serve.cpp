@@ -5,6 +5,7 @@
 #include "cli/gateway_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/process.hpp"
+#include "cli/viewer_access.hpp"
 #include "gateway/gateway.hpp"
 
 namespace tooltrace::cli {
@@ -13,11 +14,13 @@ namespace {
 int serve(const GatewayFlags& flags) {
   gateway::Options options = flags.resolve();
   options.log = write_error;
+  const ViewerAccess viewer = mount_viewer(options, flags.store());
   prepare_to_serve();
   StopSignals signals;
   const gateway::Gateway gateway(options);
   tell(fmt::format("listening on {} for {}, recording to {}", gateway.url(), gateway.upstream(),
                    options.store.string()));
+  viewer.announce(gateway.url());
   if (options.api_key && !gateway.is_on_loopback())
     tell("warning: anyone who can reach this address can spend the key");
   signals.wait();

@@ -8,6 +8,10 @@ namespace tooltrace::cli {
 
 std::optional<store::EntryId> parse_id(std::string_view text) { return parse_number<store::EntryId>(text); }
 
+bool names_conversation(const std::vector<std::string>& inputs) {
+  return inputs.size() == 1 && parse_id(inputs[0]) && !std::filesystem::exists(inputs[0]);
+}
+
 store::EntryId choose_conversation(store::Reader& reader, const std::string& text) {
   if (const std::optional<store::EntryId> id = text.empty() ? reader.latest_conversation() : parse_id(text)) return *id;
   if (!text.empty())

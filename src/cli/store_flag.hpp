@@ -30,6 +30,8 @@ class StoreFlag {
 
 std::optional<store::EntryId> parse_id(std::string_view text);
 
+/// Whether a command's inputs are one conversation's id, and not a file of that name.
+bool names_conversation(const std::vector<std::string>& inputs);
 /// `text` is an id, or empty for the latest conversation. Throws `Error`.
 store::EntryId choose_conversation(store::Reader& reader, const std::string& text);
 

@@ -23,7 +23,7 @@ void Subject::read(const std::function<void(trace::Line)>& on_line) {
       base_urls_.push_back(experiment::base_url_of(*exchange));
     on_line(std::move(line));
   };
-  const bool is_id = inputs_.size() == 1 && parse_id(inputs_[0]) && !std::filesystem::exists(inputs_[0]);
+  const bool is_id = names_conversation(inputs_);
   if (inputs_.empty() || is_id) {
     store::Store store = store_.open();
     store::Reader reader(store);

@@ -10,6 +10,7 @@
 #include "cli/store_flag.hpp"
 #include "gateway/journal.hpp"
 #include "json/write.hpp"
+#include "report/synopsis.hpp"
 #include "report/transcript.hpp"
 #include "report/verdict.hpp"
 #include "store/removal.hpp"
@@ -30,35 +31,6 @@ struct Flags {
   bool dry_run = false;
 };
 
-struct Listed {
-  diagnosis::Verdict verdict;
-  std::string model;
-  std::string opening;
-};
-
-Listed examine(store::Reader& reader, store::EntryId id) {
-  constexpr std::size_t kOpeningBytes = 200;
-  Listed listed;
-  diagnosis::Diagnoser diagnoser({});
-  bool is_first = true;
-  reader.read_conversation(id, [&](const trace::Line& line) {
-    diagnoser.add(line);
-    const auto* exchange = std::get_if<trace::Exchange>(&line);
-    if (exchange == nullptr || !std::exchange(is_first, false)) return;
-    const Request request =
-        protocol::RequestReader(0, 0).read(exchange->protocol().value_or(Protocol::chat), exchange->request);
-    listed.model = request.model;
-    for (const HistoryEntry& entry : request.history) {
-      // Agents put their reminders before the user's own words.
-      const std::string_view words =
-          std::string_view(entry->text).substr(entry->block_ends.empty() ? 0 : entry->block_ends.back());
-      if (entry->role == Role::user && !is_blank(words)) listed.opening = around(trim(words), 0, kOpeningBytes);
-    }
-  });
-  listed.verdict = diagnoser.finish();
-  return listed;
-}
-
 int list(const Flags& flags) {
   if (flags.limit < 1) throw Error("--limit must be 1 or more");
   const report::Terminal terminal = report::Terminal::of(STDOUT_FILENO);
@@ -69,20 +41,13 @@ int list(const Flags& flags) {
     store::Reader reader(store);
     for (const auto& conversation : reader.conversations(flags.all ? std::numeric_limits<std::size_t>::max()
                                                                    : static_cast<std::size_t>(flags.limit))) {
-      const Listed listed = examine(reader, conversation.id);
-      json::Object row;
-      row.add("id", conversation.id)
-          .add("started", format_time(conversation.first))
-          .add("last", format_time(conversation.last));
-      row.add("exchanges", conversation.exchanges).add("calls", listed.verdict.calls).add("model", listed.model);
-      const auto boundary = listed.verdict.boundary();
-      row.add("verdict", name_of(listed.verdict.health))
-          .add("boundary", json::Raw{boundary ? json::quote(name_of(*boundary)) : "null"});
-      rows.add(row.add("opening", listed.opening));
+      const report::Synopsis listed = report::Synopsis::of(reader, conversation);
+      rows.add(json::Raw{listed.json});
       table += terminal.clip(fmt::format(
                    "{:>6}  {:%Y-%m-%d %H:%M}  {:>9}  {:<17}  {}", conversation.id,
                    fmt::localtime(std::chrono::system_clock::to_time_t(conversation.last)), conversation.exchanges,
-                   boundary ? report::headline(listed.verdict) : name_of(listed.verdict.health), listed.opening)) +
+                   listed.boundary.empty() ? listed.health : fmt::format("{} at {}", listed.health, listed.boundary),
+                   listed.opening)) +
                "\n";
     }
   }

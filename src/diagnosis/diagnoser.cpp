@@ -65,6 +65,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
   Turn added{.exchange = number,
              .conversation = link.conversation.value_or(number),
              .retries = link.retries,
+             .parent = link.parent,
              .tools = request.tools,
              .parameters = request.parameters,
              .setting = {request.stream, request.max_tokens},
@@ -121,6 +122,7 @@ void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link
     // A side request can pass a turn over before the loop's own request carries it.
     if (!parent.sequel || (!parent.sequel->replays_turn && link.has_replay())) {
       update_calls(parent, [&] { record_sequel(parent, scene, past, added.exchange); });
+      if (options_.on_replay && past.replay) options_.on_replay(parent.exchange, *past.replay);
     }
     if (parent.sequel && link.has_replay() && added.accepted) parent.sequel->accepted = true;
   }

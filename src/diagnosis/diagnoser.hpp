@@ -30,6 +30,8 @@ class Diagnoser {
     std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
     /// Told of each finding once, when it is first known. Later lines may still soften it.
     std::function<void(const Finding&)> on_finding;
+    /// Told when a request carries the answer of an earlier exchange back, with the turn as it has it.
+    std::function<void(std::int64_t earlier, const Message& replay)> on_replay;
     /// Asked for the conversation of a turn that is replayed, but was not seen here.
     std::function<std::optional<trace::ConversationId>(const trace::Exchange&, const HistoryEntry&)> find_conversation;
   };
@@ -47,6 +49,7 @@ class Diagnoser {
   std::optional<trace::ConversationId> add(const trace::Note& note);
 
   Verdict finish();
+  [[nodiscard]] const std::deque<Turn>& turns() const { return turns_.kept; }
 
  private:
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);

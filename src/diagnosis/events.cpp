@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "conversation/call_check.hpp"
+#include "support/shell.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
@@ -17,11 +18,6 @@ constexpr std::size_t kTurnsSearchedForEvent = 2048;
 constexpr std::size_t kMostWaitingEvents = 1024;
 
 bool awaits_events(const Track& track) { return track.count(ClientEvent::Kind::result) == 0; }
-
-std::string without_quoting(std::string text) {
-  std::erase_if(text, [](char c) { return c == '\'' || c == '"' || c == '\\'; });
-  return text;
-}
 
 /// `command` is a shell's command line that ends in one of the call's arguments.
 bool runs(std::string_view command, const Call& call) {

@@ -71,6 +71,8 @@ struct Finding {
   std::string_view mended_by;
   std::int64_t exchange = 0;
   std::int64_t conversation = 0;
+  /// The exchange whose answer it is about: an earlier one than `exchange`, if a later request failed to carry it back.
+  std::int64_t turn = 0;
   /// The loop later went on.
   bool recovered = false;
   /// Set if `replay` can do the next experiment.

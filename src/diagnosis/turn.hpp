@@ -53,6 +53,7 @@ struct Turn {
   std::int64_t exchange = 0;
   trace::ConversationId conversation = 0;
   std::optional<trace::TurnIndex> retries;
+  std::optional<trace::TurnIndex> parent;
   /// As the client got it.
   Answer answer;
   std::shared_ptr<const Toolset> tools;

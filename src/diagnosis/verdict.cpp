@@ -8,8 +8,6 @@
 namespace tooltrace::diagnosis {
 namespace {
 
-using Marks = std::array<Mark, kBoundaries.size()>;
-
 Mark& mark_of(Marks& marks, Boundary boundary) { return marks.at(static_cast<std::size_t>(boundary)); }
 
 void mark_what_passed(const Turn& turn, Marks& marks) {
@@ -29,12 +27,20 @@ void mark_what_passed(const Turn& turn, Marks& marks) {
   }
 }
 
+void mark_error(const Finding& finding, Marks& marks) {
+  for (const Boundary boundary : finding.is_error ? finding.boundaries : std::vector<Boundary>()) {
+    Mark& mark = mark_of(marks, boundary);
+    mark = std::max(mark, finding.boundary() ? Mark::failed : Mark::suspect);
+  }
+}
+
 class Conclusion {
  public:
   Conclusion(const std::deque<Turn>& turns, trace::TurnIndex first_index) : turns_(turns), first_index_(first_index) {}
 
   Verdict run() && {
     gather();
+    mark_turns();
     verdict_.decisive = choose();
     if (const Finding* cause = verdict_.cause()) {
       verdict_.health = cause->boundary() ? Health::broken : Health::inconclusive;
@@ -114,12 +120,19 @@ class Conclusion {
       if (boundary > cause.boundaries.front()) mark_of(verdict_.marks, boundary) = Mark::not_observed;
     }
     for (std::size_t index = 0; index < verdict_.findings.size(); ++index) {
-      const Finding& finding = verdict_.findings[index];
-      if (!finding.is_error || holders_[index] != holder) continue;
-      for (const Boundary boundary : finding.boundaries) {
-        Mark& mark = mark_of(verdict_.marks, boundary);
-        mark = std::max(mark, finding.boundary() ? Mark::failed : Mark::suspect);
-      }
+      if (holders_[index] == holder) mark_error(verdict_.findings[index], verdict_.marks);
+    }
+  }
+
+  void mark_turns() {
+    for (const Turn& turn : turns_) mark_what_passed(turn, verdict_.turn_marks[turn.exchange]);
+    for (std::size_t index = 0; index < verdict_.findings.size(); ++index) {
+      Finding& finding = verdict_.findings[index];
+      const Turn& holder = turns_[holders_[index]];
+      const bool is_about_parent = finding.boundaries.back() == Boundary::history &&
+                                   finding.exchange == holder.exchange && holder.parent >= first_index_;
+      finding.turn = is_about_parent ? turns_[*holder.parent - first_index_].exchange : holder.exchange;
+      mark_error(finding, verdict_.turn_marks[finding.turn]);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string_view>
 
@@ -20,6 +21,9 @@ enum class Mark : std::uint8_t { not_observed, passed, suspect, failed };
 std::string_view name_of(Health health);
 std::string_view name_of(Mark mark);
 
+/// One for each boundary.
+using Marks = std::array<Mark, kBoundaries.size()>;
+
 struct Verdict {
   Health health = Health::healthy;
   /// In the order of the exchanges.
@@ -27,7 +31,9 @@ struct Verdict {
   /// The finding that decides the verdict.
   std::optional<std::size_t> decisive;
   /// For each boundary: of the lost call if there is one, else of all calls.
-  std::array<Mark, kBoundaries.size()> marks{};
+  Marks marks{};
+  /// The same for each call to a model, by the number of its exchange.
+  std::map<std::int64_t, Marks> turn_marks;
   /// Calls to a model.
   std::size_t exchanges = 0;
   std::size_t conversations = 0;

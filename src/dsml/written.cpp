@@ -190,9 +190,13 @@ Written read_recoverable(std::string_view reasoning, std::string_view content, c
   return std::ranges::equal(plain.blocks, written.blocks, {}, &Block::span, &Block::span) ? written : Written{};
 }
 
-Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools) {
+std::optional<std::size_t> find_reasoning_end(std::string_view raw) {
   const std::size_t mark = raw.find(kThinkEnd);
-  Scanner scanner(has_reasoning || (mark != std::string_view::npos && !is_inside_complete_invoke(raw, mark)));
+  return mark == std::string_view::npos || is_inside_complete_invoke(raw, mark) ? std::nullopt : std::optional(mark);
+}
+
+Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools) {
+  Scanner scanner(has_reasoning || find_reasoning_end(raw));
   scanner.finish(raw);
   std::vector<Block> blocks = scanner.take_blocks();
   const std::optional<Span> think_end = scanner.think_end();

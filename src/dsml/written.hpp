@@ -52,6 +52,9 @@ Written read_leaked(std::string_view reasoning, std::string_view content, const 
 /// call of its own, in answer to a request that allows calls.
 Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools);
 
+/// Where the `</think>` stands that ends the reasoning of a completion. One inside a complete invoke does not.
+std::optional<std::size_t> find_reasoning_end(std::string_view raw);
+
 /// The markup of a raw completion, by the same rule. `has_reasoning` says that the server returned some.
 Written read_completion(std::string_view raw, bool has_reasoning, const Toolset& tools);
 

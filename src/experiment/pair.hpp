@@ -38,6 +38,9 @@ struct Frozen {
 };
 
 inline constexpr std::string_view kFrozenManifest = "repro.json";
+/// The result of the latest `repro check`, and its exchanges.
+inline constexpr std::string_view kCheckFile = "checked.json";
+inline constexpr std::string_view kCheckTraceFile = "checked.jsonl";
 
 void write_frozen(const std::filesystem::path& folder, const Frozen& frozen);
 /// Throws `Error`.

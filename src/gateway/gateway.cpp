@@ -31,10 +31,15 @@ void remove_login(net::Request& request) {
   trace::Secrets().take_from_url(request.target);
 }
 
+/// What the threads that serve sockets have in common, beyond `Shared`.
+struct Door {
+  std::atomic<std::int64_t> model_calls = 0;
+  std::optional<net::LoopThread> pages{std::in_place};
+};
+
 class Front final : public net::Handler {
  public:
-  Front(const Shared& shared, net::Loop& loop, std::atomic<std::int64_t>& model_calls)
-      : worker_(shared, loop), model_calls_(model_calls) {}
+  Front(const Shared& shared, net::Loop& loop, Door& door) : worker_(shared, loop), door_(door) {}
 
   std::optional<net::Response> screen(const net::Request& head) override {
     if (const std::optional<std::string> objection = worker_.shared().guard.objection(head))
@@ -50,7 +55,7 @@ class Front final : public net::Handler {
       return refuse(head, 401, "the request lacks the token that this run gave the agent, so it was not passed on");
     }
     const std::optional<std::int64_t> most = worker_.shared().options.most_requests;
-    if (most && protocol::protocol_of(head.target) && ++model_calls_ > *most)
+    if (most && protocol::protocol_of(head.target) && ++door_.model_calls > *most)
       return refuse(head, 403, "the run has reached its --max-requests");
     return std::nullopt;
   }
@@ -62,7 +67,7 @@ class Front final : public net::Handler {
 
   void handle(net::Request request, std::shared_ptr<net::Reply> reply) override {
     if (is_own_route(request.path())) {
-      serve_own_route(worker_, request, reply);
+      serve_own_route(worker_, *door_.pages, request, reply);
     } else {
       if (!worker_.shared().options.token.empty()) remove_login(request);
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
@@ -71,7 +76,7 @@ class Front final : public net::Handler {
 
  private:
   Worker worker_;
-  std::atomic<std::int64_t>& model_calls_;
+  Door& door_;
 };
 
 }  // namespace
@@ -80,12 +85,12 @@ struct Gateway::Parts {
   explicit Parts(Options options) : server(std::make_unique<net::Server>(options.server)), core(std::move(options)) {
     core.guard.accepts_any_address = !server->is_on_loopback();
     core.guard.hosts.push_back(core.options.server.listen);
-    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop, model_calls); });
+    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop, door); });
   }
 
   std::unique_ptr<net::Server> server;
   Core core;
-  std::atomic<std::int64_t> model_calls = 0;
+  Door door;
 };
 
 Gateway::Gateway(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}
@@ -103,6 +108,7 @@ bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); 
 
 std::optional<store::EntryId> Gateway::stop(std::vector<trace::Note> last_notes) {
   parts_->server->close();
+  parts_->door.pages.reset();
   return parts_->core.finish(std::move(last_notes));
 }
 

@@ -34,6 +34,8 @@ struct Options {
   std::optional<std::int64_t> most_requests;
   /// `environment` lines that the user states.
   std::vector<trace::Note> environment;
+  /// Answers the routes under /_tooltrace/ that are not the gateway's own. It has a thread to itself, and may be slow.
+  std::function<net::Response(const net::Request&)> pages;
   Log::Sink log;
   /// Also gets each refusal and each failure to record.
   Log::Sink trouble_log;

@@ -88,12 +88,18 @@ net::Response health(const Shared& shared) {
 
 bool is_own_route(std::string_view path) { return contains(path, kRoot) || path == kRoot.substr(0, kRoot.size() - 1); }
 
-void serve_own_route(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
+void serve_own_route(Worker& worker, net::LoopThread& pages, const net::Request& request,
+                     const std::shared_ptr<net::Reply>& reply) {
   const std::string_view name = request.path().substr(request.path().rfind('/') + 1);
   if (name == "health") {
     reply->send(health(worker.shared()));
   } else if (name == "events" && request.method == "POST") {
     take_events(worker, request, reply);
+  } else if (name != "events" && worker.shared().options.pages) {
+    pages.post([&worker, request, asker = std::shared_ptr(reply)]() mutable {
+      worker.loop().post(
+          [response = worker.shared().options.pages(request), asker = std::move(asker)] { asker->send(response); });
+    });
   } else {
     reply->send(error_response({}, name == "events" ? 405 : 404,
                                "its own routes are GET /_tooltrace/health and POST /_tooltrace/events"));

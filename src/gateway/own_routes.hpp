@@ -9,6 +9,8 @@
 namespace tooltrace::gateway {
 
 bool is_own_route(std::string_view path);
-void serve_own_route(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply);
+/// `pages` is the thread for `Options::pages`.
+void serve_own_route(Worker& worker, net::LoopThread& pages, const net::Request& request,
+                     const std::shared_ptr<net::Reply>& reply);
 
 }  // namespace tooltrace::gateway

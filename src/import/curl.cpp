@@ -72,7 +72,7 @@ class Words {
       const std::size_t next = text_.find_first_not_of(" \t", 1);
       if ((text_[0] == '\\' || text_[0] == '`') && next != kNowhere && text_[next] == '\n') {
         text_.remove_prefix(std::min(text_.find_first_not_of(" \t\n", next), text_.size()));
-      } else if (text_[0] == ' ' || text_[0] == '\t') {
+      } else if (is_space(text_[0]) && text_[0] != '\n') {
         text_.remove_prefix(1);
       } else {
         return;

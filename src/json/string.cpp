@@ -193,7 +193,7 @@ void append_escaped(std::string& out, std::string_view text) {
     if (const char letter = letter_for(special); letter != 0) {
       *to++ = letter;
     } else {
-      to = fmt::format_to(to, "u{:04x}", static_cast<int>(special));
+      to = std::ranges::copy(fmt::format("u{:04x}", static_cast<int>(special)), to).out;
     }
   });
 }

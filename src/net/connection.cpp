@@ -230,7 +230,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     std::string_view after;
     if (chunked_) {
       constexpr std::string_view kEnds = "\r\n0\r\n\r\n";
-      if (!bytes.empty()) fmt::format_to(std::back_inserter(head_), "{:x}\r\n", bytes.size());
+      if (!bytes.empty()) head_ += fmt::format("{:x}\r\n", bytes.size());
       after = kEnds.substr(0, is_last ? kEnds.size() : 2).substr(bytes.empty() ? 2 : 0);
     }
     transmit(head_, bytes, after);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <thread>
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming)
@@ -30,6 +31,24 @@ class Loop {
 
  private:
   std::unique_ptr<boost::asio::io_context> context_;
+};
+
+/// A loop with a thread of its own. Its end waits for what has been posted.
+class LoopThread {
+ public:
+  LoopThread() : thread_([this] { loop_.run(); }) {}
+  LoopThread(const LoopThread&) = delete;
+  LoopThread& operator=(const LoopThread&) = delete;
+  ~LoopThread() {
+    loop_.post([this] { loop_.stop(); });
+    thread_.join();
+  }
+
+  void post(std::function<void()> task) { loop_.post(std::move(task)); }
+
+ private:
+  Loop loop_;
+  std::thread thread_;
 };
 
 /// Calls back once its deadline has passed. Moving the deadline later costs no system call, which suits idle timeouts.

@@ -27,13 +27,19 @@ void add_place(json::Object& object, const Finding* finding) {
 
 json::Object finding_json(const Finding& finding) {
   std::string evidence;
+  json::Array exhibits;
   for (const diagnosis::Evidence& line : finding.evidence) {
     evidence.append(evidence.empty() ? "" : "\n").append(line.label).append(": ").append(line.text);
+    exhibits.add(json::Object().add("label", line.label).add("text", line.text));
   }
   json::Object object;
   object.add("code", describe(finding.code).code).add("severity", finding.is_error ? "error" : "warning");
   add_place(object, &finding);
-  object.add("exchange", finding.exchange).add("summary", finding.summary).add("evidence", evidence);
+  object.add("exchange", finding.exchange)
+      .add("turn", finding.turn)
+      .add("summary", finding.summary)
+      .add("evidence", evidence)
+      .add("exhibits", exhibits);
   std::string next(trim(fmt::format("{} {}", finding.next(), finding.remedy())));
   if (!finding.command.empty()) next += " Run: " + finding.command;
   object.add("next", next).add("recovered", finding.recovered).add("repaired", finding.repaired);

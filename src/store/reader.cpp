@@ -68,26 +68,48 @@ void Reader::read_source(EntryId source, const OnLine& on_line) {
 
 std::vector<EntryId> Reader::context_of(EntryId conversation) {
   std::vector<EntryId> ids;
+  const auto add = [&ids](Query rows) {
+    while (rows.next()) ids.push_back(rows.integer(0));
+  };
   Query sources = database_.query(
       "SELECT source, min(id), max(id) FROM entries WHERE conversation = ? AND kind = 0 GROUP BY source", conversation);
   while (sources.next()) {
-    const EntryId first = sources.integer(1);
-    const EntryId last = sources.integer(2);
-    std::vector<EntryId> earlier_logs;
-    Query notes = database_.query(
-        "SELECT id, kind FROM entries WHERE conversation IS NULL AND id >= ?1 AND source = ?1 AND kind > 1 ORDER BY id",
-        sources.integer(0));
-    while (notes.next()) {
-      const EntryId id = notes.integer(0);
-      const auto kind = static_cast<EntryKind>(notes.integer(1));
-      if (id < first && kind == EntryKind::end) earlier_logs.clear();
-      if (id < first && kind == EntryKind::server_log) earlier_logs.push_back(id);
-      if (id > first || kind == EntryKind::environment) ids.push_back(id);
-      if (id > last && kind == EntryKind::end) break;
-    }
-    ids.insert(ids.end(), earlier_logs.begin(), earlier_logs.end());
+    // The first environments say what the user stated, and the last what ran. Logs count from the last end, and what
+    // follows counts up to the next.
+    add(database_.query(R"(
+WITH notes AS NOT MATERIALIZED (SELECT id, kind FROM entries WHERE conversation IS NULL AND kind > 1 AND source = ?1)
+SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id LIMIT 8) AS earliest
+UNION ALL SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id DESC LIMIT 8) AS latest
+UNION ALL SELECT id FROM notes WHERE kind = 4 AND id < ?2
+  AND id > coalesce((SELECT max(id) FROM notes WHERE kind = 5 AND id < ?2), 0)
+UNION ALL SELECT id FROM notes WHERE kind IN (2, 3, 4, 5, 6) AND id > ?2
+  AND id <= coalesce((SELECT min(id) FROM notes WHERE kind = 5 AND id > ?3), 9223372036854775807))",
+                        sources.integer(0), sources.integer(1), sources.integer(2)));
   }
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
   return ids;
+}
+
+std::optional<trace::Exchange> Reader::read_exchange(EntryId conversation, std::int64_t number) {
+  const std::optional<EntryId> id =
+      number < 1
+          ? std::nullopt
+          : database_.integer("SELECT id FROM entries WHERE conversation = ? AND kind = 0 ORDER BY id LIMIT 1 OFFSET ?",
+                              conversation, number - 1);
+  return id ? std::optional(std::get<trace::Exchange>(load(*id))) : std::nullopt;
+}
+
+Hash Reader::revision_of(EntryId conversation) {
+  Hash revision = 0;
+  for (const EntryId id : context_of(conversation)) revision = mix(revision, static_cast<Hash>(id));
+  Query row = database_.query(
+      "SELECT count(*), max(id), sum(length(summary)), sum(length(answer)), sum(length(raw)), "
+      "sum(length(unserialised)) FROM entries WHERE conversation = ?",
+      conversation);
+  row.next();
+  for (int column = 0; column < 6; ++column) revision = mix(revision, static_cast<Hash>(row.integer(column)));
+  return revision;
 }
 
 void Reader::read_conversation(EntryId conversation, const OnLine& on_line) {
@@ -117,19 +139,25 @@ std::vector<std::pair<EntryId, std::int64_t>> Reader::places_in(EntryId source) 
   return places;
 }
 
-std::vector<ConversationSummary> Reader::conversations(std::size_t most) {
+std::vector<ConversationSummary> Reader::conversations(std::size_t most, EntryId before) {
   std::vector<ConversationSummary> found;
   std::unordered_set<EntryId> seen;
-  Query latest = database_.query("SELECT conversation FROM entries WHERE kind = 0 ORDER BY id DESC");
-  while (found.size() < most && latest.next()) {
-    if (!seen.insert(latest.integer(0)).second) continue;
-    Query totals = database_.query(
-        "SELECT count(*), min(coalesce(started, recorded)), max(coalesce(started, recorded)) FROM entries WHERE "
-        "conversation = ? AND kind = 0",
-        latest.integer(0));
-    totals.next();
-    found.push_back({latest.integer(0), static_cast<std::size_t>(totals.integer(0)), time_from(totals.integer(1)),
-                     time_from(totals.integer(2))});
+  for (EntryId scanned = 0; found.size() < most && scanned != before;) {
+    scanned = before;
+    Query latest = database_.query(
+        "SELECT id, conversation FROM entries WHERE kind = 0 AND id < ? ORDER BY id DESC LIMIT 512", before);
+    while (found.size() < most && latest.next()) {
+      before = latest.integer(0);
+      if (!seen.insert(latest.integer(1)).second) continue;
+      Query totals = database_.query(
+          "SELECT count(*), min(coalesce(started, recorded)), max(coalesce(started, recorded)), max(id) FROM entries "
+          "WHERE conversation = ? AND kind = 0",
+          latest.integer(1));
+      totals.next();
+      if (totals.integer(3) != before) continue;  // It has gone on since, and stands on an earlier page.
+      found.push_back({latest.integer(1), static_cast<std::size_t>(totals.integer(0)), time_from(totals.integer(1)),
+                       time_from(totals.integer(2)), before});
+    }
   }
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct ConversationSummary {
   std::size_t exchanges = 0;
   Time first;
   Time last;
+  /// Of its latest exchange.
+  EntryId last_id = 0;
 };
 
 /// Sees the record as it stood when the reader was made, whatever a gateway adds meanwhile.
@@ -36,8 +39,13 @@ class Reader {
   /// For each exchange of a source: its conversation, and its number there.
   std::vector<std::pair<EntryId, std::int64_t>> places_in(EntryId source);
 
-  /// Those most recently active, the latest first.
-  std::vector<ConversationSummary> conversations(std::size_t most);
+  /// `number` counts the conversation's exchanges from 1. Unset if it has none such.
+  std::optional<trace::Exchange> read_exchange(EntryId conversation, std::int64_t number);
+  /// It changes whenever `read_conversation` would give something else.
+  Hash revision_of(EntryId conversation);
+  /// Those most recently active, the latest first. With `before`, those whose `last_id` is lower.
+  std::vector<ConversationSummary> conversations(std::size_t most,
+                                                 EntryId before = std::numeric_limits<EntryId>::max());
   /// An agent's last request is often for a title, so a conversation with tools is preferred to one just after it. An
   /// experiment's counts only if there is no other.
   std::optional<EntryId> latest_conversation();

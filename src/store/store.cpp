@@ -61,6 +61,7 @@ CREATE INDEX turns_by_ids ON turns (call_ids);
     R"(
 CREATE TABLE sources (source INTEGER PRIMARY KEY, origin INTEGER NOT NULL);
 INSERT INTO sources SELECT DISTINCT source, 1 FROM entries;
+CREATE INDEX notes_by_source ON entries (source, kind, id) WHERE conversation IS NULL AND kind > 1;
 )"};
 
 [[noreturn]] void cannot_create(const fs::path& path) {

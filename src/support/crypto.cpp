@@ -1,6 +1,7 @@
 #include "support/crypto.hpp"
 
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
@@ -32,6 +33,10 @@ std::string keyed_hash(std::string_view key, std::string_view message) {
     throw Error("OpenSSL cannot compute HMAC-SHA-256");
   }
   return fmt::format("{:02x}", fmt::join(mac.begin(), mac.begin() + 16, ""));
+}
+
+bool is_same_secret(std::string_view offered, std::string_view secret) {
+  return offered.size() == secret.size() && CRYPTO_memcmp(offered.data(), secret.data(), secret.size()) == 0;
 }
 
 std::string to_base64(std::string_view bytes) {

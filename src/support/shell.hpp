@@ -17,4 +17,10 @@ inline std::string shell_word(std::string_view text) {
   return "'" + word + "'";
 }
 
+/// What is the same however a shell's words were quoted.
+inline std::string without_quoting(std::string text) {
+  std::erase_if(text, [](char c) { return c == '\'' || c == '"' || c == '\\'; });
+  return text;
+}
+
 }  // namespace tooltrace

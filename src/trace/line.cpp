@@ -86,6 +86,12 @@ Note merge_environments(const Note& first, const std::vector<Note>& later) {
   return merged;
 }
 
+bool names_other_server(const Note& known, const Note& later) {
+  const std::string before = known.member("server");
+  const std::string after = later.member("server");
+  return !before.empty() && !after.empty() && before != after;
+}
+
 void Environment::update(const Note& note) {
   const json::Document line(note.json);
   if (line["server"].is_set() && !server.empty() && !line["server"].is(server)) *this = {};

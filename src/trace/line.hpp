@@ -136,6 +136,9 @@ struct ClientEvent {
 /// One `environment` line with the members of all. Later ones win.
 Note merge_environments(const Note& first, const std::vector<Note>& later);
 
+/// Whether both `environment` lines name a server, and not the same.
+bool names_other_server(const Note& known, const Note& later);
+
 struct Environment {
   std::string server;
   std::string server_version;

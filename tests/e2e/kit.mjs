@@ -110,6 +110,12 @@ export async function listening(scope, args, env) {
   return Object.assign(started, { url: /listening on (\S+) /.exec(started.log)[1] });
 }
 
+export async function viewer(scope, args) {
+  const started = start(scope, program, ["view", ...args]);
+  await until(started, () => started.log.includes("Ctrl-C"));
+  return started;
+}
+
 /** Runs a command of ours that prints JSON, and gives that with its exit status. */
 export function report(args) {
   const { stdout, stderr, status } = spawnSync(program, [...args, "--json"], { encoding: "utf8", maxBuffer: 2 ** 28 });
@@ -131,6 +137,7 @@ export const exchanges = (store) => recorded(store).filter((line) => line.type =
 
 export async function gateway(scope, upstream, { flags = [], env, store = join(scratch(), "store.db") } = {}) {
   const started = await listening(scope, ["serve", "--upstream", upstream, "--store", store, ...flags], env);
+  await until(started, () => /viewer is at.*\n/.test(started.log));
   return Object.assign(started, {
     store,
     diagnose: () => diagnose(store),
@@ -142,8 +149,8 @@ export async function gateway(scope, upstream, { flags = [], env, store = join(s
   });
 }
 
-export async function simulator(scope, server, { script, fault } = {}) {
-  const args = ["simulate", "--server", server, ...(fault ? ["--fault", fault] : [])];
+export async function simulator(scope, server, { script, fault, flags = [] } = {}) {
+  const args = ["simulate", "--server", server, ...flags, ...(fault ? ["--fault", fault] : [])];
   if (script) {
     args.push("--script", join(scratch(), "script.json"));
     writeFileSync(args.at(-1), JSON.stringify(script));

@@ -138,7 +138,8 @@ TEST(Import, ACurlCommandAsEachShellAndBrowserWritesIt) {
   for (const std::string& command :
        {fmt::format("$ curl -sS {} \\  \n  -H 'Authorization: Bearer sk-secret-key' \\\n  -d {} | jq .", url,
                     shell_word(pretty(dropped()))),
-        fmt::format("curl '{}' \\\n  --data-raw $'{}'", url, ansi), fmt::format("curl --json \"{}\" {}", doubled, url),
+        fmt::format("curl '{}' \\\n  --data-raw $'{}'", url, ansi),
+        fmt::format("curl --json \"{}\" \r{}", doubled, url),
         fmt::format("curl {} -d @- <<'END'\n{}\nEND\n", url, pretty(dropped())),
         fmt::format("curl ^\"{}^\" ^\n  --data-raw ^\"{}^\"", url, carets)}) {
     expect_outcome(command, kMissing);

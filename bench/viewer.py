@@ -1,0 +1,105 @@
+"""Each route of the viewer, the first time that it is asked, on a long conversation and on a store of many."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import rig
+import traffic
+from commands import tooltrace, write_trace
+
+TOKEN = "a-token-for-the-benchmark"
+CONVERSATIONS = 100_000
+
+
+def write_many(path: Path) -> None:
+    """Each has one streamed call, and ends."""
+    writer = traffic.Writer(7)
+    tools = writer.tools(3, 400)
+    with path.open("w") as file:
+        for _ in range(CONVERSATIONS):
+            request = {"model": "m", "messages": [{"role": "user", "content": writer.prose(200)}], "tools": tools}
+            tokens = writer.tokens(8)
+            stream = b"".join(traffic.events({**writer.turn(1), "reasoning_content": "".join(tokens)}, tokens)).decode()
+            line = {"url": "http://model/v1/chat/completions", "request": request, "status": 200, "stream": stream}
+            print(traffic.dumps(line), '{"type":"end"}', sep="\n", file=file)
+
+
+@contextmanager
+def viewer(*arguments: str | Path) -> Iterator[str]:
+    command = [rig.BUILD / "tooltrace", "view", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env={**os.environ, "TOOLTRACE_VIEWER_TOKEN": TOKEN}) as view:
+        try:
+            assert view.stderr is not None
+            yield view.stderr.readline().decode().split()[-1].split("#")[0]
+        finally:
+            view.terminate()
+
+
+def ask(url: str, route: str) -> tuple[float, bytes]:
+    start = time.perf_counter()
+    request = urllib.request.Request(f"{url}api/{route}", headers={"authorization": f"Bearer {TOKEN}"})
+    with urllib.request.urlopen(request) as answer:
+        body: bytes = answer.read()
+    return 1000 * (time.perf_counter() - start), body
+
+
+def row(name: str, milliseconds: float, target: float | None = None) -> bool:
+    met = target is None or milliseconds < target
+    print(f"| {name} | {milliseconds:.0f} ms | {f'{target} ms' if target else 'none'} |{'' if met else ' MISSED'}")
+    return met
+
+
+def long_conversation(trace: Path, store: str) -> bool:
+    write_trace(trace, 280, result_bytes=1650)
+    size = f"{trace.stat().st_size / 1e6:.0f} MB"
+    start = time.perf_counter()
+    with viewer(trace) as url:
+        ask(url, "conversations/1")
+        ask(url, "conversations/1/turns/280")
+        met = row(f"`view FILE` of {size}, from the start to the last turn", 1000 * (time.perf_counter() - start), 1000)
+    tooltrace("traces", "import", trace, "--store", store)
+    with viewer("--store", store) as url:
+        own = f"conversations/{json.loads(ask(url, 'conversations')[1])['conversations'][0]['id']}"
+        met &= row("the same conversation from a store", ask(url, own)[0], 1000)
+        for name, route in [("unchanged", ""), ("a turn", "/turns/280"), ("its exact request", "/turns/280/request")]:
+            row(f"then {name}", ask(url, own + route)[0])
+        row("then its bundle", ask(url, own + "/bundle")[0])
+    return met
+
+
+def many_conversations(trace: Path, store: str) -> bool:
+    write_many(trace)
+    tooltrace("traces", "import", trace, "--store", store)
+    with viewer("--store", store) as url:
+        milliseconds, body = ask(url, "conversations")
+        assert len(json.loads(body)["conversations"]) == 50
+        met = row(f"the list of {CONVERSATIONS:,} conversations", milliseconds, 100)
+        met &= row("a page in the middle of it", ask(url, f"conversations?before={CONVERSATIONS}")[0], 100)
+        total, page = 0.0, {"before": ""}
+        while "before" in page:
+            milliseconds, body = ask(url, f"conversations?search=nowhere&before={page['before']}")
+            total, page = total + milliseconds, json.loads(body)
+        row("a search that diagnoses them all", total)
+    return met
+
+
+def main() -> int:
+    print("| what | time | target |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / "trace.jsonl"
+        store = sys.argv[1] if len(sys.argv) > 1 else f"{folder}/store.db"
+        return 0 if all([long_conversation(trace, store), many_conversations(trace, store)]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

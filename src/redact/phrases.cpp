@@ -1,0 +1,177 @@
+#include "redact/phrases.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "support/text.hpp"
+#include "trace/credentials.hpp"
+
+namespace tooltrace::redact {
+namespace {
+
+/// A longer text quotes something, so only its ends are looked at.
+constexpr std::size_t kLongestPhrased = 16'384;
+constexpr std::size_t kLongestPunctuation = 8;
+
+bool matches(std::string_view text, const LazyRE2& pattern) {
+  return RE2::FullMatch({text.data(), text.size()}, *pattern);
+}
+
+bool is_public_host(std::string_view authority) {
+  static const LazyRE2 kHost = {
+      R"((?i)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|api\.deepseek\.com|openrouter\.ai)(:\d{1,5})?)"};
+  return matches(authority, kHost);
+}
+
+bool is_option(std::string_view word) {
+  static const LazyRE2 kOption = {R"(-[a-z]{1,4}|--[a-z]+(-[a-z]+){0,7})"};
+  return matches(word, kOption);
+}
+
+/// Paths, hosts and addresses are one word each, so that they go whole.
+std::vector<std::string_view> words_in(std::string_view text) {
+  static const LazyRE2 kWord = {R"(([^\s"'`()\[\]{}<>,;=*|!?]*[^\s"'`()\[\]{}<>,;=*|!?.:]))", RE2::Latin1};
+  std::vector<std::string_view> words;
+  re2::StringPiece rest(text.data(), text.size());
+  for (re2::StringPiece word; RE2::FindAndConsume(&rest, *kWord, &word);) words.emplace_back(word.data(), word.size());
+  return words;
+}
+
+struct Word {
+  Span span;
+  /// Unset if it is private.
+  std::optional<std::string> shown;
+  /// It vouches for the public words around it.
+  bool is_technical = false;
+};
+
+Word weigh(std::string_view word, Placeholders& placeholders, Register words, const KnownWord& known) {
+  static const LazyRE2 kNumber = {R"(-?\d{1,7}(\.\d{1,6})?%?|[a-z:+-])"};
+  static const LazyRE2 kOwnNumber = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[·×✓✗→])"};
+  static const LazyRE2 kHostName = {R"((?i).*\.(com|org|net|io|ai|app|cloud|internal|host|network)(:\d+)?)"};
+  if (std::optional<std::string> stand_in = known ? known(word) : std::nullopt) return {.shown = std::move(stand_in)};
+  if (word.starts_with("http://") || word.starts_with("https://")) return {.shown = redact_url(word, placeholders)};
+  const std::vector<std::string_view> parts = split(word, '/');
+  const auto is_public = [words](std::string_view part) { return is_label(part, words) || is_version(part); };
+  const bool is_product = parts.size() == 2 && is_label(parts[0], words) && is_public(parts[1]);
+  if (is_option(word) || is_product || (is_label(word, words) && !matches(word, kHostName)))
+    return {.shown = std::string(word), .is_technical = true};
+  const bool is_plain = (is_label(word) && !contains(word, ".")) || matches(word, kNumber) || is_public_host(word) ||
+                        (contains(word, ".") && is_version(word)) ||
+                        (words == Register::own && matches(word, kOwnNumber));
+  return is_plain ? Word{.shown = std::string(word)} : Word{};
+}
+
+void hide_runs_without_technical_word(std::vector<Word>& words) {
+  const auto is_private = [](const Word& word) { return !word.shown; };
+  for (auto first = words.begin(); first != words.end();) {
+    const auto last = std::find_if(first, words.end(), is_private);
+    if (std::none_of(first, last, [](const Word& word) { return word.is_technical; }))
+      std::for_each(first, last, [](Word& word) { word.shown.reset(); });
+    first = last == words.end() ? last : last + 1;
+  }
+}
+
+std::string punctuation(std::string_view between) {
+  if (between.size() <= kLongestPunctuation) return std::string(between);
+  return contains(between, "\n") ? "\n" : " ";
+}
+
+std::string redact_path(std::string_view path, Placeholders& placeholders) {
+  static const LazyRE2 kVersion = {R"(v\d)"};
+  std::string out;
+  for (const std::string_view step : split(path, '/'))
+    out += (matches(step, kVersion) ? std::string(step) : placeholders.label(step)) + "/";
+  out.pop_back();
+  return out;
+}
+
+}  // namespace
+
+std::string public_phrases(std::string_view text, Placeholders& placeholders, Register words, const KnownWord& known) {
+  if (text.size() > 2 * kLongestPhrased) {
+    return fmt::format("{} {} {}", public_phrases(text.substr(0, kLongestPhrased), placeholders, words, known),
+                       placeholders.of(text),
+                       public_phrases(text.substr(text.size() - kLongestPhrased), placeholders, words, known));
+  }
+  const std::string clean = placeholders.without_keys(text);
+  std::vector<Word> found;
+  for (const std::string_view word : words_in(clean))
+    found.emplace_back(weigh(word, placeholders, words, known)).span = span_of(word, clean);
+  if (words != Register::own) hide_runs_without_technical_word(found);
+
+  std::string out;
+  std::size_t copied = 0;
+  for (auto word = found.begin(); word != found.end(); ++word) {
+    const std::size_t begin = word->span.begin;
+    out += punctuation(Span{copied, begin}.in(clean));
+    while (!word->shown && word + 1 != found.end() && !(word + 1)->shown) ++word;
+    copied = word->span.end;
+    out += word->shown ? *word->shown : placeholders.of(Span{begin, copied}.in(clean));
+  }
+  return out + punctuation(std::string_view(clean).substr(copied));
+}
+
+std::string redact_launch_flags(std::string_view flags, Placeholders& placeholders) {
+  std::string out;
+  std::size_t copied = 0;
+  bool is_key = false;
+  for (const std::string_view word : words_in(flags)) {
+    const Span span = span_of(word, flags);
+    const std::string_view between = Span{std::exchange(copied, span.end), span.begin}.in(flags);
+    out += between;
+    // A flag may take several keys. In a log the next setting follows a comma.
+    is_key = is_key && !is_option(word) && !(contains(between, ",") && is_label(word));
+    if (is_key) {
+      out += placeholders.of(word);
+    } else if (placeholders.keeps(kSetup)) {
+      out += word;
+    } else {
+      const Word weighed = weigh(word, placeholders, Register::common, nullptr);
+      out += weighed.shown ? *weighed.shown : placeholders.of(word);
+    }
+    is_key = is_key || trace::is_credential_name(word);
+  }
+  return placeholders.without_keys(out.append(flags.substr(copied)));
+}
+
+std::string redact_url(std::string_view url, Placeholders& placeholders) {
+  static const LazyRE2 kParts = {R"((?s)(?:(https?://)([^/?]*))?([^?]*)(?:\?(.*))?)", RE2::Latin1};
+  std::string clean(url);
+  trace::Secrets().take_from_url(clean);
+  if (placeholders.keeps(kSetup)) return placeholders.without_keys(clean);
+  std::string out;
+  std::string host;
+  std::string path;
+  std::string query;
+  RE2::FullMatch(clean, *kParts, &out, &host, &path, &query);
+  out += host.empty() || is_public_host(host) ? host : placeholders.of(host) + ".invalid";
+  out += redact_path(path, placeholders);
+  char separator = '?';
+  for (const std::string_view parameter : query.empty() ? std::vector<std::string_view>() : split(query, '&')) {
+    const std::size_t equals = parameter.find('=');
+    out += std::exchange(separator, '&') + placeholders.label(parameter.substr(0, equals));
+    if (equals != std::string_view::npos) out += "=" + placeholders.label(parameter.substr(equals + 1));
+  }
+  return out;
+}
+
+std::string redact_stated_name(std::string_view name, Placeholders& placeholders) {
+  constexpr std::size_t kLongestName = 200;
+  static const LazyRE2 kName = {R"(\(?(@?\w[\w.-]*/)?\w[\w.+-]*(:[a-zA-Z][\w.-]*)?\)?,?)"};
+  static const LazyRE2 kAddress = {R"((?i).*(\d+\.\d+\.\d+\.\d+|\.(com|org|net|io|local|lan|internal|corp)\b).*)"};
+  static const LazyRE2 kWeights = {R"(.*[/\\](\w[\w.+-]*\.gguf))"};
+  const std::string clean = placeholders.without_keys(name);
+  if (placeholders.keeps(kSetup)) return clean;
+  if (std::string file; RE2::FullMatch(clean, *kWeights, &file)) return file;
+  const auto is_name = [](std::string_view word) { return matches(word, kName) && !matches(word, kAddress); };
+  if (clean.size() <= kLongestName && std::ranges::all_of(split(clean, ' '), is_name)) return clean;
+  const std::string_view last_step = std::string_view(clean).substr(clean.find_last_of("/\\") + 1);
+  return is_label(last_step) ? fmt::format("{}/{}", placeholders.of(clean), last_step) : placeholders.text(clean);
+}
+
+}  // namespace tooltrace::redact

@@ -1,0 +1,179 @@
+#include "report/shared_run.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <fstream>
+#include <string_view>
+#include <vector>
+
+#include "experiment/pair.hpp"
+#include "experiment/run_folder.hpp"
+#include "json/splice.hpp"
+#include "json/write.hpp"
+#include "protocol/wire.hpp"
+#include "report/checklist.hpp"
+#include "report/excerpt.hpp"
+#include "report/table.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "trace/format.hpp"
+#include "trace/json_lines.hpp"
+
+namespace tooltrace::report {
+namespace {
+
+namespace fs = std::filesystem;
+using json::Value;
+
+void copy_members(Value from, std::initializer_list<std::string_view> keys, json::Object& to) {
+  for (const std::string_view key : keys) {
+    if (from[key].exists()) to.add(key, json::Raw{from[key].raw()});
+  }
+}
+
+json::Object pairs_json(const experiment::Frozen& frozen) {
+  json::Array targets;
+  for (const experiment::Pair& pair : frozen.pairs) {
+    json::Object target;
+    target.add("server", pair.server)
+        .add("base_url", pair.base_url)
+        .add("protocol", protocol::wire_of(pair.protocol).name);
+    if (pair.status) target.add("status", *pair.status);
+    targets.add(target.add_filled("error", pair.error).add("failing", pair.failing).add("passing", pair.passing));
+  }
+  return json::Object()
+      .add("cause", describe(frozen.cause).code)
+      .add("difference", frozen.difference)
+      .add("targets", targets);
+}
+
+std::string redacted(Value value, std::string_view key, Value parent, redact::Redactor& redactor) {
+  if (value.is_array()) {
+    json::Array list;
+    for (const Value item : value.items()) list.add(json::Raw{redacted(item, key, value, redactor)});
+    return list.take();
+  }
+  if (value.is_object()) {
+    json::Object object;
+    for (const json::Member member : value.members()) {
+      const std::string name = member.key.string();
+      // An example's summary names the user's tools and may quote their arguments. The trace has it all.
+      if (name != "example")
+        object.add(key == "by_boundary" ? redactor.own_sentence(name) : name,
+                   json::Raw{redacted(member.value, name, value, redactor)});
+    }
+    return object.take();
+  }
+  if (!value.is_string()) return std::string(value.raw());
+  if (key == "time" && parse_time(value.string())) return std::string(value.raw());
+  if (key != "failing" && key != "passing") return json::quote(redactor.own_sentence(value.string()));
+  return json::quote(
+      redactor.request(protocol::protocol_named(parent["protocol"].string()).value_or(Protocol::chat), value.string()));
+}
+
+std::string checklist_of(Value result) {
+  experiment::Checklist list;
+  for (const Value column : result["columns"].items()) list.columns.push_back(column.string());
+  for (const Value row : result["checklist"].items()) {
+    std::vector<experiment::Check> checks(list.columns.size());
+    for (std::size_t index = 0; index < checks.size(); ++index) {
+      using experiment::Status;
+      const Value check = row["checks"].at(index);
+      checks[index].detail = check["detail"].string();
+      for (const Status status : {Status::passed, Status::failed, Status::unknown}) {
+        if (check["status"].is(name_of(status))) checks[index].status = status;
+      }
+    }
+    list.rows.push_back({row["row"].string(), row["title"].string(), std::move(checks)});
+  }
+  return checklist_markdown(list);
+}
+
+std::string matrix_of(Value result) {
+  Table table{{"cell", "lost", "95% interval", "by boundary"}};
+  const auto percent = [](Value share) { return std::lround(100 * share.number().value_or(0)); };
+  for (const Value cell : result["cells"].items()) {
+    const Value lost = cell["lost"];
+    std::vector<std::string> boundaries;
+    for (const json::Member member : cell["by_boundary"].members())
+      boundaries.push_back(fmt::format("{} {}", member.key.string(), member.value["count"].raw()));
+    table.rows.push_back({cell["name"].string(), fmt::format("{}/{}", lost["count"].raw(), lost["total"].raw()),
+                          fmt::format("{}–{}%", percent(lost["low"]), percent(lost["high"])),
+                          fmt::format("{}", fmt::join(boundaries, ", "))});
+  }
+  std::string text = table.markdown() + "\n";
+  for (const Value conclusion : result["conclusions"].items())
+    text += fmt::format("- {}\n", markdown_text(conclusion.string()));
+  return text;
+}
+
+std::string pairs_of(Value frozen) {
+  constexpr std::size_t kRequestBytes = 4000;
+  std::string text = fmt::format("The two requests differ only in the cause, {}. In the passing one, {}.\n",
+                                 markdown_text(frozen["cause"].string()), markdown_text(frozen["difference"].string()));
+  for (const Value target : frozen["targets"].items()) {
+    const std::string server = target["server"].string() + " " + target["base_url"].string();
+    for (const std::string_view sample : {"failing", "passing"})
+      text += folded(fmt::format("The {} request for {}", sample, trim(server)),
+                     excerpt(target[sample].string(), kRequestBytes), "json");
+  }
+  return text;
+}
+
+}  // namespace
+
+bool is_run_folder(const fs::path& path) {
+  return fs::is_regular_file(path / experiment::kRunFile) || fs::is_regular_file(path / experiment::kFrozenManifest);
+}
+
+std::string read_run_summary(const fs::path& folder) {
+  json::Object summary;
+  if (fs::exists(folder / experiment::kRunFile)) {
+    const std::string unchecked = read_whole_file(folder / experiment::kRunFile);
+    const json::Document head(unchecked);
+    const std::string text = experiment::read_run(folder, head["type"].is("matrix") ? "matrix" : "probe");
+    const json::Document run(text);
+    copy_members(
+        run.root(),
+        {"type", "time", "result", "columns", "checklist", "implicated", "cells", "effects", "conclusions", "finished"},
+        summary);
+  } else {
+    summary.add("type", "repro");
+  }
+  if (fs::exists(folder / experiment::kFrozenManifest))
+    summary.add("frozen", pairs_json(experiment::read_frozen(folder)));
+  if (fs::exists(folder / experiment::kCheckFile)) {
+    const std::string text = experiment::read_run(folder / experiment::kCheckFile, "check");
+    const json::Document check(text);
+    json::Object checked;
+    copy_members(check.root(), {"time", "result", "columns", "checklist"}, checked);
+    summary.add("checked", checked);
+  }
+  return summary.take();
+}
+
+void read_run_lines(const fs::path& folder, const std::function<void(trace::Line)>& on_line) {
+  for (const std::string_view name : {experiment::kTraceFile, experiment::kCheckTraceFile}) {
+    std::ifstream file(folder / name, std::ios::binary);
+    if (!file) continue;
+    trace::read_json_lines(
+        file, (folder / name).string(), [&](Value line) { on_line(trace::read_line(line)); },
+        [](const std::string&) {});
+  }
+}
+
+std::string redact_run_summary(Value summary, redact::Redactor& redactor) {
+  return redacted(summary, "", {}, redactor);
+}
+
+std::string run_markdown(Value summary) {
+  std::string text;
+  if (summary["checklist"].exists()) text += "## Probe\n\n" + checklist_of(summary) + "\n";
+  if (summary["cells"].exists()) text += "## Matrix\n\n" + matrix_of(summary) + "\n";
+  if (summary["frozen"].exists()) text += "## Frozen pair\n\n" + pairs_of(summary["frozen"]) + "\n";
+  if (summary["checked"].exists()) text += "Both were sent again:\n\n" + checklist_of(summary["checked"]) + "\n";
+  return text;
+}
+
+}  // namespace tooltrace::report

@@ -1,0 +1,7 @@
+declare namespace JSX {
+  type Element = Node;
+  type IntrinsicElements = Record<string, Record<string, unknown>>;
+  interface ElementChildrenAttribute {
+    children: unknown;
+  }
+}
