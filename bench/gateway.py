@@ -1,4 +1,4 @@
-"""The gateway, recording, beside nginx as a plain relay: CPU time per request, as ratios in one run."""
+"""The gateway, recording, beside nginx as a plain relay and mitmproxy recording: CPU time per request, as ratios in one run."""
 
 from __future__ import annotations
 
@@ -42,18 +42,20 @@ def measure(workload: Workload, rounds: int, seconds: int) -> bool:
             rig.upstream(folder, workload.answer) as model,
             rig.nginx(folder, model) as nginx,
             rig.gateway(folder / "store.db", model.port) as gateway,
+            rig.mitmproxy(folder, model) as mitmproxy,
         ):
             idle = gateway.resident_megabytes()
             runs = [(rig.load(nginx, request, seconds), rig.load(gateway, request, seconds)) for _ in range(rounds)]
             if gateway.health()["recorded"] < sum(ours[1] for _, ours in runs):
                 raise SystemExit("the gateway did not record every request")
             busy = gateway.resident_megabytes()
+            rival = rig.load(mitmproxy, request, 2 * seconds)[0]
     floor = statistics.median(theirs[0] for theirs, _ in runs)
     cost = statistics.median(ours[0] for _, ours in runs)
-    met = cost / floor <= workload.target and idle <= IDLE_MEGABYTES
+    met = cost / floor <= workload.target and idle <= IDLE_MEGABYTES and 5 * cost <= rival
     print(
         f"| {workload.name} | {floor:.0f} µs | {cost:.0f} µs | {cost / floor:.2f}× | {workload.target}× "
-        f"| {idle:.0f} MB | {busy:.0f} MB |{'' if met else ' MISSED'}",
+        f"| {rival:.0f} µs, {rival / cost:.0f}× ours | {idle:.0f} MB | {busy:.0f} MB |{'' if met else ' MISSED'}",
         flush=True,
     )
     return met
@@ -65,8 +67,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--only", default="", help="part of a workload's name")
     arguments = parser.parse_args()
-    print("| workload | nginx | tooltrace | ratio | target | idle memory | after the load |")
-    print("|---|---|---|---|---|---|---|")
+    print("| workload | nginx | tooltrace | ratio | target | mitmproxy | idle memory | after the load |")
+    print("|---|---|---|---|---|---|---|---|")
     met = [measure(each, arguments.rounds, arguments.seconds) for each in workloads() if arguments.only in each.name]
     return 0 if all(met) else 1
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import http.server
 import itertools
 import json
+import os
 import re
 import shutil
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 import urllib.request
@@ -25,13 +27,13 @@ KEY = "sk-benchmark-0123456789abcdef"
 # The floor: no log, no buffering on disk, and connections to the upstream kept open.
 NGINX_CONF = """
 daemon off; worker_processes auto; pid nginx.pid; error_log stderr;
-events {{}}
+worker_rlimit_nofile 20000; events {{ worker_connections 16000; }}
 http {{
   access_log off; keepalive_requests 100000000; client_max_body_size 64m; client_body_buffer_size 1m;
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
   upstream model {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}
   server {{
-    listen 127.0.0.1:{port} reuseport;
+    listen 127.0.0.1:{port} reuseport backlog=4096;
     location / {{
       proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection "";
       proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;
@@ -136,12 +138,40 @@ def nginx(folder: Path, behind: Server) -> Iterator[Server]:
 
 
 @contextmanager
-def gateway(store: Path, upstream_port: int, flags: Sequence[str] = ()) -> Iterator[Server]:
+def gateway(store: Path, upstream_port: int, flags: Sequence[str] = (), url: str = "") -> Iterator[Server]:
+    """With `url`, that is the store, and `store` only says where the log goes."""
     port = free_port()
     command: list[str | Path] = [BUILD / "tooltrace", "serve", "--upstream", f"http://127.0.0.1:{upstream_port}"]
-    command += ["--listen", f"127.0.0.1:{port}", "--store", store, *flags]
+    command += ["--listen", f"127.0.0.1:{port}", "--store", url or store, *flags]
     with _running(command, port, store.with_suffix(".log")) as server:
         yield server
+
+
+@contextmanager
+def mitmproxy(folder: Path, behind: Server) -> Iterator[Server]:
+    """As a reverse proxy that writes each exchange to a file."""
+    port = free_port()
+    command: list[str | Path] = ["mitmdump", "--quiet", "--mode", f"reverse:http://127.0.0.1:{behind.port}"]
+    command += ["--listen-host", "127.0.0.1", "--listen-port", str(port), "--save-stream-file", folder / "flows"]
+    with _running([*command, "--set", f"confdir={folder}"], port, folder / "mitmproxy.log") as server:
+        yield server
+
+
+@contextmanager
+def postgresql() -> Iterator[tuple[str, Server]]:
+    """A throwaway cluster with the default settings, and its URL."""
+    programs = Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
+    owner = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"] if os.geteuid() == 0 else []
+    port = free_port()
+    with tempfile.TemporaryDirectory() as name:
+        if owner:
+            shutil.chown(name, "postgres")
+        data = Path(name) / "data"
+        subprocess.run([*owner, programs / "initdb", "-U", "bench", data], check=True, capture_output=True, cwd=name)
+        command: list[str | Path] = [*owner, programs / "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(port)]
+        with _running([*command, "-k", ""], port, Path(name) / "log") as server:
+            time.sleep(0.5)
+            yield f"postgresql://bench@127.0.0.1:{port}/postgres", server
 
 
 def load(server: Server, request: Path, seconds: int, route: str = "/v1/chat/completions") -> tuple[float, int]:

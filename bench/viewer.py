@@ -64,8 +64,9 @@ def long_conversation(trace: Path, store: str) -> bool:
     size = f"{trace.stat().st_size / 1e6:.0f} MB"
     start = time.perf_counter()
     with viewer(trace) as url:
-        ask(url, "conversations/1")
-        ask(url, "conversations/1/turns/280")
+        own = "conversations/" + json.loads(ask(url, "about")[1])["start"].split("/")[1]
+        ask(url, own)
+        ask(url, own + "/turns/280")
         met = row(f"`view FILE` of {size}, from the start to the last turn", 1000 * (time.perf_counter() - start), 1000)
     tooltrace("traces", "import", trace, "--store", store)
     with viewer("--store", store) as url:

@@ -27,12 +27,12 @@ need_build_packages() {
   local boost=libboost-dev
   grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release && boost=libboost1.81-dev
   need_packages g++ cmake ninja-build pkg-config ccache mold esbuild ca-certificates "$boost" libcli11-dev libcurl4-openssl-dev \
-    libfmt-dev libmimalloc-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev
+    libfmt-dev libmimalloc-dev libpq-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev
 }
 
 need_test_packages() {
   need_build_packages
-  need_packages curl libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev libbenchmark-dev
+  need_packages curl nginx-light postgresql util-linux libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev libbenchmark-dev
 }
 
 # need_conda NAME PACKAGE...: puts the packages into an environment of their own, and its programs on the PATH.

@@ -23,6 +23,12 @@ struct Option {
   bool command_line_only = false;
 };
 
+template <typename... Lists>
+std::vector<Option> joined(std::vector<Option> first, const Lists&... others) {
+  (first.insert(first.end(), others.begin(), others.end()), ...);
+  return first;
+}
+
 struct Command {
   std::string name;
   std::string summary;

@@ -125,7 +125,7 @@ gateway::Options GatewayFlags::resolve() const {
   gateway::Options options = options_;
   options.captures_raw = raw_ == "auto";
   if (native_) options.native = &dialect;
-  options.store = store_.path();
+  options.store = store_.location();
   options.environment = read_environment(environment_files_);
   options.server.threads = static_cast<std::size_t>(threads_);
   options.server.idle_timeout = std::chrono::seconds(idle_seconds_);

@@ -37,9 +37,10 @@ bool StopSignals::is_raised() const {
   });
 }
 
-void StopSignals::wait() {
+int StopSignals::wait() {
   int signal = 0;
   sigwait(&signals_, &signal);
+  return signal;
 }
 
 }  // namespace tooltrace::cli

@@ -12,7 +12,8 @@ void prepare_to_serve();
 class StopSignals {
  public:
   StopSignals();
-  void wait();
+  /// Gives the signal.
+  int wait();
   /// For a caller that polls, and does not wait.
   [[nodiscard]] bool is_raised() const;
 

@@ -135,7 +135,7 @@ int run(Flags& flags) {
   const launch::EventFiles output(folder.path() / "output");
   const launch::EventFiles others(plan.event_folder);
 
-  viewer.announce(gateway.url());
+  tell(viewer.invitation(gateway.url()));
   int status = 0;
   try {
     status = supervisor.run(plan.command, plan.output_is_events ? folder.path() / "output/copy" : "");

@@ -13,19 +13,26 @@ namespace tooltrace::cli {
 class StoreFlag {
  public:
   Option option() {
-    return {"--store", &path_, "PATH", "The SQLite file (default: tooltrace/traces.db under the XDG state folder)"};
+    return {"--store", &text_, "PATH|URL",
+            "An SQLite file, or postgresql://… (default: tooltrace/traces.db under the XDG state folder)"};
   }
-  [[nodiscard]] std::filesystem::path path() const {
-    return path_.empty() ? store::default_path() : std::filesystem::path(path_);
+  [[nodiscard]] store::Location location() const {
+    return text_.empty() ? store::Location(store::state_folder() / "traces.db") : text_;
   }
   /// For a command that is to use the same store: the flag after a space, or nothing.
-  [[nodiscard]] std::string as_given() const { return path_.empty() ? "" : " --store " + shell_word(path_); }
+  [[nodiscard]] std::string as_given() const {
+    return text_.empty() ? "" : " --store " + shell_word(location().shown());
+  }
   /// Where probes and matrices are kept.
-  [[nodiscard]] std::filesystem::path runs_folder() const { return path().parent_path() / "runs"; }
-  [[nodiscard]] store::Store open() const { return {path(), store::Store::IfMissing::fail}; }
+  [[nodiscard]] std::filesystem::path runs_folder() const {
+    return (location().is_postgresql() ? store::state_folder()
+                                       : std::filesystem::path(location().text()).parent_path()) /
+           "runs";
+  }
+  [[nodiscard]] store::Store open() const { return {location(), store::Store::IfMissing::fail}; }
 
  private:
-  std::string path_;
+  std::string text_;
 };
 
 std::optional<store::EntryId> parse_id(std::string_view text);

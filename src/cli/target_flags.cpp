@@ -84,7 +84,7 @@ gateway::Options TargetFlags::resolve(const std::vector<std::string>& urls, std:
   require_certificates(ca_file_);
   gateway::Options options{.upstream = urls.at(index),
                            .server = {.idle_timeout = std::chrono::seconds(timeout_)},
-                           .store = store_.path(),
+                           .store = store_.location(),
                            .api_key = "",
                            .ca_file = ca_file_,
                            .server_name = server(index),

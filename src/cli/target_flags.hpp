@@ -61,10 +61,4 @@ Protocol protocol_from(const std::string& name);
 /// Where a script finds the key if the user has named no variable.
 inline constexpr std::string_view kUsualKeyVariable = "TOOLTRACE_API_KEY";
 
-template <typename... Lists>
-std::vector<Option> joined(std::vector<Option> first, const Lists&... others) {
-  (first.insert(first.end(), others.begin(), others.end()), ...);
-  return first;
-}
-
 }  // namespace tooltrace::cli

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/io.hpp"
+#include "cli/quantities.hpp"
 #include "cli/store_flag.hpp"
 #include "gateway/journal.hpp"
 #include "json/write.hpp"
@@ -36,7 +37,7 @@ int list(const Flags& flags) {
   const report::Terminal terminal = report::Terminal::of(STDOUT_FILENO);
   json::Array rows;
   std::string table;
-  if (std::filesystem::exists(flags.store.path())) {
+  if (flags.store.location().is_postgresql() || std::filesystem::exists(flags.store.location().text())) {
     store::Store store = flags.store.open();
     store::Reader reader(store);
     for (const auto& conversation : reader.conversations(flags.all ? std::numeric_limits<std::size_t>::max()
@@ -54,7 +55,7 @@ int list(const Flags& flags) {
   if (flags.json) {
     write_output(rows.text() + "\n");
   } else if (table.empty()) {
-    tell(fmt::format("no conversation has been recorded in {}", flags.store.path().string()));
+    tell(fmt::format("no conversation has been recorded in {}", flags.store.location().shown()));
   } else {
     write_output(fmt::format("{:>6}  {:<16}  {:>9}  {:<17}  {}\n{}", "ID", "LAST REQUEST", "EXCHANGES", "VERDICT",
                              "OPENING", table));
@@ -95,7 +96,7 @@ int export_lines(const Flags& flags) {
 
 int import_files(const Flags& flags) {
   if (flags.arguments.empty()) throw Error("name a trace file, or - for standard input");
-  store::Store store(flags.store.path(), store::Store::IfMissing::create);
+  store::Store store(flags.store.location(), store::Store::IfMissing::create);
   std::set<store::EntryId> conversations;
   std::size_t lines = 0;
   for (const std::string& path : flags.arguments) {
@@ -129,19 +130,13 @@ int remove(const Flags& flags) {
   return 0;
 }
 
-std::chrono::seconds parse_age(std::string_view text) {
-  constexpr std::int64_t kLargestCount = 100'000;
-  const std::map<char, std::int64_t> units = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}, {'w', 604'800}};
-  const std::optional<std::int64_t> count = parse_id(text.substr(0, text.size() - 1));
-  if (!count || *count < 0 || *count > kLargestCount || !units.contains(text.back())) {
-    throw Error(fmt::format("\"{}\" is not an age such as 45m, 12h, 30d or 2w", text));
-  }
-  return std::chrono::seconds(*count * units.at(text.back()));
-}
-
 int prune(const Flags& flags) {
   store::Pruning pruning{.dry_run = flags.dry_run};
-  if (!flags.older_than.empty()) pruning.before = now() - parse_age(flags.older_than);
+  if (!flags.older_than.empty()) {
+    const std::optional<std::chrono::seconds> age = parse_age(flags.older_than);
+    if (!age) throw Error(fmt::format("\"{}\" is not an age such as 45m, 12h, 30d or 2w", flags.older_than));
+    pruning.before = now() - *age;
+  }
   if (flags.keep >= 0) pruning.keep = static_cast<std::size_t>(flags.keep);
   if (!pruning.before && !pruning.keep) throw Error("say what to prune, with --older-than AGE or --keep-latest N");
   store::Store store = flags.store.open();

@@ -93,7 +93,7 @@ int view(const Flags& flags) {
   net::Server server(flags.server);
   const gateway::Guard guard{.hosts = flags.allowed_hosts, .accepts_any_address = !server.is_on_loopback()};
   server.start([&](net::Loop& /*loop*/) { return std::make_unique<Pages>(guard, options); });
-  access.announce(server.url());
+  tell(access.invitation(server.url()));
   tell("press Ctrl-C to stop");
   signals.wait();
   return 0;

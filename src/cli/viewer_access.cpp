@@ -6,9 +6,10 @@
 #include <memory>
 
 #include "cli/gateway_flags.hpp"
-#include "cli/io.hpp"
+
 #include "cli/subject.hpp"
 #include "support/crypto.hpp"
+#include "support/environment.hpp"
 
 namespace tooltrace::cli {
 
@@ -17,17 +18,17 @@ ViewerAccess::ViewerAccess() : token_(read_token("TOOLTRACE_VIEWER_TOKEN")), is_
 }
 
 viewer::Options ViewerAccess::options_for(const StoreFlag& store) const {
-  return {.store = store.path(),
-          .runs = store.runs_folder(),
+  return {.store = store.location(),
+          .runs = store.location().is_postgresql() && environment_variable("HOME").empty() ? "" : store.runs_folder(),
           .token = token_,
           .command_for = [flag = store.as_given()](const diagnosis::Finding& finding, store::EntryId conversation) {
             return command_for(finding, std::to_string(conversation) + flag, finding.exchange);
           }};
 }
 
-void ViewerAccess::announce(std::string_view server_url) const {
-  tell(fmt::format("the viewer is at {}{}#token={}", server_url, viewer::kRoot,
-                   is_stated_ ? "$TOOLTRACE_VIEWER_TOKEN" : token_));
+std::string ViewerAccess::invitation(std::string_view server_url) const {
+  return fmt::format("the viewer is at {}{}#token={}", server_url, viewer::kRoot,
+                     is_stated_ ? "$TOOLTRACE_VIEWER_TOKEN" : token_);
 }
 
 ViewerAccess mount_viewer(gateway::Options& options, const StoreFlag& store) {

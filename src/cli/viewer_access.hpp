@@ -18,7 +18,8 @@ class ViewerAccess {
   /// For the store that the user named.
   [[nodiscard]] viewer::Options options_for(const StoreFlag& store) const;
   [[nodiscard]] const std::string& token() const { return token_; }
-  void announce(std::string_view server_url) const;
+  /// A sentence with the link. It has the token only if that was made here.
+  [[nodiscard]] std::string invitation(std::string_view server_url) const;
 
  private:
   std::string token_;

@@ -86,6 +86,8 @@ struct Message {
   std::shared_ptr<const Toolset> tools;
   /// In Messages, a block of text stands before a result.
   bool has_text_before_results = false;
+  /// Its JSON is nested deeper than is read.
+  bool is_too_deep = false;
   Fingerprint fingerprint;
 
   void add_block(std::string_view block);

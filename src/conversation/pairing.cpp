@@ -26,7 +26,10 @@ std::vector<PairingDefect> pairing_defects(const Request& request, std::size_t f
     for (const ToolResult& result : message.results) {
       const auto call = issued.find(result.call_id);
       if (call == issued.end()) {
-        defects.push_back({Kind::result_without_call, entry, result.call_id});
+        // The call may be there, in a shape that is not read.
+        const Message& before = *request.history[interruption];
+        if (before.role != Role::assistant || before.foreign_content.empty())
+          defects.push_back({Kind::result_without_call, entry, result.call_id});
       } else if (std::exchange(call->second.answered, true)) {
         defects.push_back({Kind::id_repeated, entry, result.call_id});
       } else if (call->second.entry != interruption) {

@@ -50,6 +50,8 @@ struct Request {
   Protocol protocol = Protocol::chat;
   /// False if the body is not a JSON object.
   bool readable = false;
+  /// A part of it is nested deeper than is read.
+  bool is_too_deep = false;
   std::string model;
   bool stream = false;
   ToolChoice tool_choice = ToolChoice::automatic;

@@ -129,22 +129,9 @@ class Checker {
     return std::nullopt;
   }
 
-  [[nodiscard]] Value resolve(Value reference) const {
-    const std::string pointer = reference.string();
-    if (pointer != "#" && !pointer.starts_with("#/")) return {};
-    Value target = root_;
-    for (const std::string_view step : split(std::string_view(pointer).substr(1), '/')) {
-      std::string key(step);
-      replace_all(key, "~1", "/");
-      replace_all(key, "~0", "~");
-      if (!key.empty()) target = target[key];
-    }
-    return target;
-  }
-
   Violation check_combinations(Value schema, Value value, int depth) {
     if (const Value reference = schema["$ref"]; reference.is_string()) {
-      if (Violation found = check(resolve(reference), value, depth)) return found;
+      if (Violation found = check(resolve_reference(root_, reference), value, depth)) return found;
     }
     for (const Value part : schema["allOf"].items()) {
       if (Violation found = check(part, value, depth)) return found;
@@ -215,6 +202,19 @@ class Checker {
 };
 
 }  // namespace
+
+Value resolve_reference(Value root, Value reference) {
+  const std::string pointer = reference.string();
+  if (pointer != "#" && !pointer.starts_with("#/")) return {};
+  Value target = root;
+  for (const std::string_view step : split(std::string_view(pointer).substr(1), '/')) {
+    std::string key(step);
+    replace_all(key, "~1", "/");
+    replace_all(key, "~0", "~");
+    if (!key.empty()) target = target[key];
+  }
+  return target;
+}
 
 std::optional<std::string> schema_violation(Value schema, Value value) {
   Checker checker(schema, value);

@@ -13,6 +13,9 @@ namespace tooltrace {
 /// A required property that may be null may also be left out: strict mode spells optional ones that way.
 std::optional<std::string> schema_violation(json::Value schema, json::Value value);
 
+/// Absent unless `reference` points into `root`.
+json::Value resolve_reference(json::Value root, json::Value reference);
+
 /// Whether the object that `schema` describes may have `value` as its property `key`.
 bool property_accepts(json::Value schema, std::string_view key, json::Value value);
 

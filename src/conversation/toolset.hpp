@@ -45,6 +45,7 @@ class Toolset {
   [[nodiscard]] const std::vector<Tool>& all() const { return tools_; }
   [[nodiscard]] bool empty() const { return tools_.empty(); }
   [[nodiscard]] bool has_incomplete_schema() const { return has_incomplete_schema_; }
+  [[nodiscard]] bool is_too_deep() const { return document_.is_too_deep(); }
   [[nodiscard]] std::string_view text() const { return text_; }
 
  private:

@@ -59,9 +59,8 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
     reading.request.tools = assumed_tools(exchange, reading.request, reading.answer);
   const Request& request = reading.request;
   trace::Link link = linker_.find(exchange, request);
-  if (!link.conversation && link.has_replay() && options_.find_conversation) {
-    link.conversation = options_.find_conversation(exchange, request.history[link.replay_begin]);
-  }
+  if (link.has_replay() && options_.find_conversation)
+    look_elsewhere(exchange, request.history[link.replay_begin], link);
   Turn added{.exchange = number,
              .conversation = link.conversation.value_or(number),
              .retries = link.retries,
@@ -94,6 +93,17 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
   const trace::ConversationId conversation = added.conversation;
   remember(std::move(added));
   return conversation;
+}
+
+/// Another replica, or an earlier run, may have given the turn.
+void Diagnoser::look_elsewhere(const trace::Exchange& exchange, const HistoryEntry& replay, trace::Link& link) {
+  const bool has_same_ids =
+      link.parent && turns_[*link.parent].answer.message.fingerprint.ids == replay->fingerprint.ids;
+  if (link.conversation && (has_same_ids || !replay->has_distinctive_ids())) return;
+  const std::optional<trace::ConversationId> found =
+      options_.find_conversation(exchange, replay, link.conversation.has_value());
+  if (found && found != link.conversation)
+    link = {.conversation = found, .replay_begin = link.replay_begin, .replay_end = link.replay_end};
 }
 
 Past Diagnoser::past_of(const Scene& scene, const trace::Link& link) {

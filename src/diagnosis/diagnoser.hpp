@@ -32,8 +32,11 @@ class Diagnoser {
     std::function<void(const Finding&)> on_finding;
     /// Told when a request carries the answer of an earlier exchange back, with the turn as it has it.
     std::function<void(std::int64_t earlier, const Message& replay)> on_replay;
-    /// Asked for the conversation of a turn that is replayed, but was not seen here.
-    std::function<std::optional<trace::ConversationId>(const trace::Exchange&, const HistoryEntry&)> find_conversation;
+    /// Asked for the conversation of a turn that is replayed, but was not seen here. If it is `in_doubt`, a twin was
+    /// seen,
+    /// and only a turn with the same ids counts.
+    std::function<std::optional<trace::ConversationId>(const trace::Exchange&, const HistoryEntry&, bool in_doubt)>
+        find_conversation;
   };
 
   explicit Diagnoser(Options options);
@@ -52,6 +55,7 @@ class Diagnoser {
   [[nodiscard]] const std::deque<Turn>& turns() const { return turns_.kept; }
 
  private:
+  void look_elsewhere(const trace::Exchange& exchange, const HistoryEntry& replay, trace::Link& link);
   void check_request(Turn& added, const Scene& scene, const trace::Link& link);
   void check_outcome(Turn& added, const trace::Exchange& exchange, const trace::Reading& reading,
                      const trace::Link& link);

@@ -11,10 +11,10 @@ Core::Core(Options given)
       upstream(options.upstream, options.server_name == "deepseek"),
       guard{options.allowed_hosts, options.allowed_origins},
       acquaintance(options.server_name.empty() ? std::string(upstream.known_as()) : options.server_name),
-      log(options.log, options.trouble_log),
+      log(options.log, options.trouble_log, options.logs_json),
       store(options.store, store::Store::IfMissing::create),
-      recorder(store, log),
-      shared{options, upstream, guard, acquaintance, capture, recorder, log, store.secret(), store.seed()} {
+      recorder(store, log, metrics),
+      shared{options, upstream, guard, acquaintance, capture, recorder, log, metrics, store.secret(), store.seed()} {
   if (options.environment.empty()) return;
   recorder.submit({.write = [this](Journal& journal) {
     for (const trace::Note& note : options.environment) journal.add(note);

@@ -21,6 +21,7 @@ struct Core {
   Acquaintance acquaintance;
   CaptureState capture;
   Log log;
+  Metrics metrics;
   store::Store store;
   Recorder recorder;
   Shared shared;

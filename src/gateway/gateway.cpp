@@ -22,21 +22,6 @@ bool climbs(std::string_view path) {
   return std::ranges::count(split(decoded, '/'), "..") > 0;
 }
 
-void remove_login(net::Request& request) {
-  constexpr std::array<std::string_view, 3> kAccountHeaders = {"openai-organization", "openai-project",
-                                                               "chatgpt-account-id"};
-  std::erase_if(request.headers, [&](const Header& field) {
-    return trace::is_credential_name(field.name) || std::ranges::count(kAccountHeaders, field.name) > 0;
-  });
-  trace::Secrets().take_from_url(request.target);
-}
-
-/// What the threads that serve sockets have in common, beyond `Shared`.
-struct Door {
-  std::atomic<std::int64_t> model_calls = 0;
-  std::optional<net::LoopThread> pages{std::in_place};
-};
-
 class Front final : public net::Handler {
  public:
   Front(const Shared& shared, net::Loop& loop, Door& door) : worker_(shared, loop), door_(door) {}
@@ -48,12 +33,13 @@ class Front final : public net::Handler {
       return refuse(head, 400, "the path must start with / and have no .. in it");
     if (contains(lower(header(head.headers, "upgrade")), "websocket"))
       return refuse(head, 426, "WebSocket is not relayed; use HTTP");
-    const std::string& token = worker_.shared().options.token;
-    const auto has_token = [&token](const Header& field) { return field.value.ends_with(token); };
-    const bool guards_key = !token.empty() && !worker_.shared().options.api_key.value_or("").empty();
-    if (guards_key && !is_own_route(head.path()) && std::ranges::none_of(head.headers, has_token)) {
-      return refuse(head, 401, "the request lacks the token that this run gave the agent, so it was not passed on");
-    }
+    const Options& options = worker_.shared().options;
+    const TokenRule needed = is_own_route(head.path()) ? TokenRule::for_everything : TokenRule::for_relaying;
+    if (!options.token.empty() && options.token_rule >= needed && !is_open_route(head.path()) &&
+        !has_token(head, options.token))
+      return refuse(head, 401,
+                    "the request lacks the gateway's token, so it was not passed on. Give that as the API key, or in "
+                    "x-tooltrace-token");
     const std::optional<std::int64_t> most = worker_.shared().options.most_requests;
     if (most && protocol::protocol_of(head.target) && ++door_.model_calls > *most)
       return refuse(head, 403, "the run has reached its --max-requests");
@@ -61,15 +47,14 @@ class Front final : public net::Handler {
   }
 
   net::Response refuse(const net::Request& head, int status, std::string_view message) override {
-    worker_.shared().log.say(fmt::format("refused a request with {}: {}", status, message));
-    return error_response(head.path(), status, message);
+    return gateway::refuse(worker_.shared(), head.path(), status, message);
   }
 
   void handle(net::Request request, std::shared_ptr<net::Reply> reply) override {
     if (is_own_route(request.path())) {
-      serve_own_route(worker_, *door_.pages, request, reply);
+      serve_own_route(worker_, door_, request, reply);
     } else {
-      if (!worker_.shared().options.token.empty()) remove_login(request);
+      if (!worker_.shared().options.token.empty()) remove_token(request);
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
     }
   }
@@ -79,18 +64,34 @@ class Front final : public net::Handler {
   Door& door_;
 };
 
+/// Throws `Error` if the options would let strangers in.
+std::unique_ptr<net::Server> bind_safely(Options& options) {
+  auto server = std::make_unique<net::Server>(options.server);
+  const bool holds_key = !options.api_key.value_or("").empty();
+  if (holds_key || !server->is_on_loopback())
+    options.token_rule = std::max(options.token_rule, TokenRule::for_relaying);
+  if (server->is_on_loopback() || !options.token.empty() || (options.upstream_checks_keys && !holds_key)) return server;
+  throw Error(fmt::format("{} is beyond loopback, so set TOOLTRACE_TOKEN and give callers that as their key{}",
+                          options.server.listen,
+                          holds_key ? ". Anyone could spend the upstream's key otherwise"
+                                    : ", or add --upstream-checks-keys if the upstream turns strangers away"));
+}
+
 }  // namespace
 
 struct Gateway::Parts {
-  explicit Parts(Options options) : server(std::make_unique<net::Server>(options.server)), core(std::move(options)) {
+  explicit Parts(Options options) : server(bind_safely(options)), core(std::move(options)) {
     core.guard.accepts_any_address = !server->is_on_loopback();
     core.guard.hosts.push_back(core.options.server.listen);
     server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop, door); });
+    if (const Retention& kept = core.options.retention; kept.age || kept.bytes)
+      pruner.emplace(core.options.store, kept, core.log, core.metrics);
   }
 
   std::unique_ptr<net::Server> server;
   Core core;
   Door door;
+  std::optional<Pruner> pruner;
 };
 
 Gateway::Gateway(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}
@@ -104,11 +105,21 @@ std::string Gateway::url() const { return parts_->server->url(); }
 
 const std::string& Gateway::upstream() const { return parts_->core.upstream.shown(); }
 
-bool Gateway::is_on_loopback() const { return parts_->server->is_on_loopback(); }
+Log& Gateway::log() { return parts_->core.log; }
+
+void Gateway::drain(const std::function<bool()>& is_impatient) {
+  parts_->door.is_draining = true;
+  parts_->server->drain();
+  if (const std::size_t open = parts_->core.metrics.open_exchanges; open > 0)
+    log().tell(fmt::format("waiting for {} to end. A second signal ends them now", counted(open, "open request")));
+  while (parts_->server->connections() > 0 && !is_impatient())
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
 
 std::optional<store::EntryId> Gateway::stop(std::vector<trace::Note> last_notes) {
   parts_->server->close();
   parts_->door.pages.reset();
+  parts_->pruner.reset();
   return parts_->core.finish(std::move(last_notes));
 }
 

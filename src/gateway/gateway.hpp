@@ -20,7 +20,10 @@ class Gateway {
   [[nodiscard]] std::string url() const;
   /// The upstream's base URL, without credentials.
   [[nodiscard]] const std::string& upstream() const;
-  [[nodiscard]] bool is_on_loopback() const;
+  Log& log();
+
+  /// Takes no new connection, and waits until the open requests have ended or `is_impatient` says so.
+  void drain(const std::function<bool()>& is_impatient);
 
   /// Closes the connections and records what was under way, and then `last_notes`. Gives the store's name for all that
   /// this gateway recorded.

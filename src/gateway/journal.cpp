@@ -26,15 +26,32 @@ Journal::Journal(store::Store& store, std::function<void(const diagnosis::Findin
       writer_(store),
       turns_(store),
       reader_(kReaderBudget, store.seed()),
-      diagnoser_({.most_turns = kLiveTurns,
-                  .most_bytes = kLiveBytes,
-                  .on_finding = on_finding_,
-                  .find_conversation = std::bind_front(&Journal::find_conversation, this)}) {}
+      others_calls_(store) {
+  start_diagnosis();
+}
 
-std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn) {
+void Journal::start_diagnosis() {
+  diagnoser_.emplace(
+      diagnosis::Diagnoser::Options{.most_turns = kLiveTurns,
+                                    .most_bytes = kLiveBytes,
+                                    .on_finding = on_finding_,
+                                    .find_conversation = std::bind_front(&Journal::find_conversation, this)});
+  if (environment_) diagnoser_->add(*environment_);
+}
+
+void Journal::roll_back() {
+  writer_.roll_back();
+  start_diagnosis();
+  latest_with_calls_.reset();
+  latest_.reset();
+  unclaimed_events_.clear();
+}
+
+std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn,
+                                                         bool in_doubt) {
   const auto key = store::TurnKey::of(hash(exchange.caller), turn.before, *turn);
   turns_.refresh();
-  std::vector<store::IndexedTurn> found = turns_.after_same_history(key);
+  std::vector<store::IndexedTurn> found = in_doubt ? std::vector<store::IndexedTurn>() : turns_.after_same_history(key);
   if (found.empty() && turn->has_distinctive_ids()) found = turns_.with_same_ids(key);
   const auto best = std::ranges::max_element(
       found, {}, [&](const store::IndexedTurn& each) { return std::pair(each.key.call_ids == key.call_ids, each.id); });
@@ -78,7 +95,7 @@ Receipt Journal::add(Record& record) {
     std::vector<store::EntryId> early_events;
     claim_events(record.reading->received(), early_events);
     const bool has_calls = !record.reading->received().message.calls.empty();
-    const store::EntryId conversation = diagnoser_.add(receipt.id, exchange, std::move(*record.reading));
+    const store::EntryId conversation = diagnoser_->add(receipt.id, exchange, std::move(*record.reading));
     receipt.conversation = conversation;
     if (has_calls) latest_with_calls_ = conversation;
     for (const store::EntryId event : early_events) writer_.set_conversation(event, conversation);
@@ -88,10 +105,15 @@ Receipt Journal::add(Record& record) {
 }
 
 void Journal::add(const trace::Note& note) {
-  std::optional<store::EntryId> conversation = diagnoser_.add(note);
+  std::optional<store::EntryId> conversation = diagnoser_->add(note);
+  if (note.kind == trace::Note::Kind::environment)
+    environment_ = environment_ ? trace::later_environment(*environment_, note) : note;
   // An agent's log can hold other sessions' calls.
   if (!conversation && note.member("afterwards") == "true") return;
   const store::EntryId id = writer_.take_id();
+  // A gateway's client may report to another replica than the one that gave it the call.
+  if (!conversation && on_finding_ && is_distinctive_id(note.member("call_id")))
+    conversation = others_calls_.find(note.member("call_id"), writer_.source().value_or(0));
   if (!conversation && note.kind == trace::Note::Kind::client_event) {
     conversation = latest_with_calls_;
     if (unclaimed_events_.size() == kMostUnclaimed) unclaimed_events_.pop_front();

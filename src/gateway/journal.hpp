@@ -10,6 +10,7 @@
 #include "capture/method.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "protocol/request_reader.hpp"
+#include "store/call_index.hpp"
 #include "store/writer.hpp"
 #include "trace/reading.hpp"
 
@@ -51,6 +52,8 @@ class Journal {
   /// Every `add` belongs between its `begin` and `commit`.
   store::Writer& writer() { return writer_; }
 
+  /// Also forgets the turns that it knows, since another process may now take their ids.
+  void roll_back();
   /// Takes the record's reading.
   Receipt add(Record& record);
   void add(const trace::Note& note);
@@ -73,7 +76,9 @@ class Journal {
     Hash dialogue;
   };
 
-  std::optional<store::EntryId> find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn);
+  std::optional<store::EntryId> find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn,
+                                                  bool in_doubt);
+  void start_diagnosis();
   void claim_events(const Answer& answer, std::vector<store::EntryId>& claimed);
   std::optional<std::string> take_unserialised(const Request& request);
 
@@ -81,7 +86,10 @@ class Journal {
   store::Writer writer_;
   store::TurnIndex turns_;
   protocol::RequestReader reader_;
-  diagnosis::Diagnoser diagnoser_;
+  store::CallIndex others_calls_;
+  std::optional<diagnosis::Diagnoser> diagnoser_;
+  /// The `environment` lines so far, in one.
+  std::optional<trace::Note> environment_;
   std::optional<store::EntryId> latest_with_calls_;
   /// The latest call to a model, while it has no message list.
   std::optional<Latest> latest_;

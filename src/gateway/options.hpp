@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "dsml/dialect.hpp"
+#include "gateway/admission.hpp"
 #include "gateway/log.hpp"
+#include "gateway/pruner.hpp"
 #include "net/server.hpp"
 #include "repair/answer_repairer.hpp"
 #include "trace/line.hpp"
@@ -16,7 +18,8 @@ namespace tooltrace::gateway {
 struct Options {
   std::string upstream;
   net::ServerOptions server;
-  std::filesystem::path store;
+  store::Location store;
+  Retention retention;
   /// If set, the upstream gets this key, or none if it is empty, in place of the client's.
   std::optional<std::string> api_key;
   std::string ca_file;
@@ -28,8 +31,10 @@ struct Options {
   bool captures_raw = false;
   /// If set, the gateway does the serving itself, in this dialect.
   const dsml::Dialect* native = nullptr;
-  /// If set, no credential of the client's is passed on, and only requests that carry this may spend `api_key`.
   std::string token;
+  TokenRule token_rule = TokenRule::optional;
+  /// Beyond loopback, a gateway needs either this or a token. One that holds a key needs the token.
+  bool upstream_checks_keys = false;
   /// Calls to a model beyond this many are refused.
   std::optional<std::int64_t> most_requests;
   /// `environment` lines that the user states.
@@ -37,6 +42,7 @@ struct Options {
   /// Answers the routes under /_tooltrace/ that are not the gateway's own. It has a thread to itself, and may be slow.
   std::function<net::Response(const net::Request&)> pages;
   Log::Sink log;
+  bool logs_json = false;
   /// Also gets each refusal and each failure to record.
   Log::Sink trouble_log;
 };

@@ -51,6 +51,7 @@ std::vector<Report> read_reports(std::string body, const trace::Secrets& secrets
 void take_events(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
   trace::Secrets secrets;
   secrets.add(credential_in(request.headers));
+  secrets.add(worker.shared().options.token);
   secrets.add(worker.shared().options.api_key.value_or(""));
   std::vector<Report> reports;
   try {
@@ -75,12 +76,27 @@ void take_events(Worker& worker, const net::Request& request, const std::shared_
   worker.shared().recorder.submit({std::move(write), request.body.size(), &worker.loop(), done});
 }
 
-net::Response health(const Shared& shared) {
-  return {.body = json::Object()
-                      .add("status", "ok")
-                      .add("upstream", shared.upstream.shown())
-                      .add("recorded", shared.recorder.recorded())
-                      .add("unrecorded", shared.recorder.unrecorded())
+std::string_view last_step(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+net::Response health(const Shared& shared, const net::Request& request) {
+  json::Object body;
+  body.add("status", "ok");
+  const Options& options = shared.options;
+  if (options.token.empty() || has_token(request, options.token) || options.token_rule < TokenRule::for_everything) {
+    body.add("upstream", shared.upstream.shown())
+        .add("recorded", shared.metrics.recorded.load())
+        .add("unrecorded", shared.metrics.unrecorded.load());
+  }
+  return {.body = body.take()};
+}
+
+/// A store that is down is no reason to take the gateway out of service, since traffic flows without it.
+net::Response readiness(const Shared& shared, const Door& door) {
+  const bool is_draining = door.is_draining;
+  return {.status = is_draining ? 503 : 200,
+          .body = json::Object()
+                      .add("status", is_draining ? "draining" : "ready")
+                      .add("recording", !shared.recorder.is_behind())
                       .take()};
 }
 
@@ -88,21 +104,30 @@ net::Response health(const Shared& shared) {
 
 bool is_own_route(std::string_view path) { return contains(path, kRoot) || path == kRoot.substr(0, kRoot.size() - 1); }
 
-void serve_own_route(Worker& worker, net::LoopThread& pages, const net::Request& request,
+bool is_open_route(std::string_view path) {
+  return is_own_route(path) && last_step(path) != "events" && last_step(path) != "metrics";
+}
+
+void serve_own_route(Worker& worker, Door& door, const net::Request& request,
                      const std::shared_ptr<net::Reply>& reply) {
-  const std::string_view name = request.path().substr(request.path().rfind('/') + 1);
+  const std::string_view name = last_step(request.path());
   if (name == "health") {
-    reply->send(health(worker.shared()));
+    reply->send(health(worker.shared(), request));
+  } else if (name == "ready") {
+    reply->send(readiness(worker.shared(), door));
+  } else if (name == "metrics") {
+    reply->send({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, worker.shared().metrics.text()});
   } else if (name == "events" && request.method == "POST") {
     take_events(worker, request, reply);
   } else if (name != "events" && worker.shared().options.pages) {
-    pages.post([&worker, request, asker = std::shared_ptr(reply)]() mutable {
+    door.pages->post([&worker, request, asker = std::shared_ptr(reply)]() mutable {
       worker.loop().post(
           [response = worker.shared().options.pages(request), asker = std::move(asker)] { asker->send(response); });
     });
   } else {
-    reply->send(error_response({}, name == "events" ? 405 : 404,
-                               "its own routes are GET /_tooltrace/health and POST /_tooltrace/events"));
+    reply->send(
+        error_response({}, name == "events" ? 405 : 404,
+                       "its own routes are GET /_tooltrace/health, ready and metrics, and POST /_tooltrace/events"));
   }
 }
 

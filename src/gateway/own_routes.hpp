@@ -8,9 +8,17 @@
 
 namespace tooltrace::gateway {
 
+/// What the threads that serve sockets have in common, beyond `Shared`.
+struct Door {
+  std::atomic<std::int64_t> model_calls = 0;
+  std::atomic<bool> is_draining = false;
+  /// The thread for `Options::pages`.
+  std::optional<net::LoopThread> pages{std::in_place};
+};
+
 bool is_own_route(std::string_view path);
-/// `pages` is the thread for `Options::pages`.
-void serve_own_route(Worker& worker, net::LoopThread& pages, const net::Request& request,
-                     const std::shared_ptr<net::Reply>& reply);
+/// It needs no token of the gateway's: it tells nothing private, or has a token of its own.
+bool is_open_route(std::string_view path);
+void serve_own_route(Worker& worker, Door& door, const net::Request& request, const std::shared_ptr<net::Reply>& reply);
 
 }  // namespace tooltrace::gateway

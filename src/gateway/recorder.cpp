@@ -2,21 +2,29 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <numeric>
+#include <span>
+#include <string>
+#include <string_view>
 #include <utility>
+
+#include "support/text.hpp"
 
 namespace tooltrace::gateway {
 namespace {
 
-constexpr int kLockWaitMilliseconds = 2000;
-constexpr int kLockRetryMilliseconds = 50;
+constexpr std::chrono::milliseconds kLockWait{2000};
+constexpr std::chrono::milliseconds kRetryPause{50};
 constexpr std::size_t kMostBytesHeldBack = std::size_t{256} << 20U;
 constexpr std::chrono::seconds kQuietTime{1};
+constexpr std::chrono::seconds kComplaintInterval{10};
 
 /// Wakes each loop once, however many of its answers were waiting.
-void release(std::vector<Recorder::Job>& jobs, bool committed) {
+void release(std::span<Recorder::Job> jobs, bool committed) {
   for (auto first = jobs.begin(); first != jobs.end(); ++first) {
     net::Loop* const loop = first->loop;
     if (loop == nullptr) continue;
@@ -32,15 +40,22 @@ void release(std::vector<Recorder::Job>& jobs, bool committed) {
   }
 }
 
+std::size_t count_exchanges(const std::vector<Recorder::Job>& jobs) {
+  return static_cast<std::size_t>(std::ranges::count_if(jobs, &Recorder::Job::is_exchange));
+}
+
 }  // namespace
 
-Recorder::Recorder(store::Store& store, Log& log)
+Recorder::Recorder(store::Store& store, Log& log, Metrics& metrics)
     : store_(store),
       log_(log),
-      journal_(store, [this](const diagnosis::Finding& finding) { findings_.push_back(describe(finding)); }),
+      metrics_(metrics),
+      journal_(store, [this](const diagnosis::Finding& finding) { findings_.push_back(finding); }),
       thread_([this] { run(); }) {}
 
 void Recorder::submit(Job job) {
+  // An attempt to reach the store may take seconds, and no answer waits for that twice.
+  if (is_behind()) release({&job, 1}, false);
   {
     const std::scoped_lock lock(mutex_);
     waiting_.push_back(std::move(job));
@@ -49,14 +64,14 @@ void Recorder::submit(Job job) {
 }
 
 void Recorder::submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done) {
-  const std::size_t bytes = record->exchange.request.size() + record->exchange.answer.size() + sizeof(Record);
+  const std::size_t bytes = (2 * (record->exchange.request.size() + record->exchange.answer.size())) + sizeof(Record);
   auto write = [this, record = std::move(record)](Journal& journal) {
-    const std::string line = describe(*record);
-    const Receipt receipt = journal.add(*record);
-
-    log_.add(receipt.conversation ? fmt::format("conversation {}: {}", *receipt.conversation, line) : line);
+    std::vector<std::string> calls;
+    if (record->reading)
+      std::ranges::transform(record->reading->received().message.calls, std::back_inserter(calls), &Call::name);
+    log_.add(record->exchange, journal.add(*record), calls);
   };
-  submit({std::move(write), bytes, &loop, std::move(done)});
+  submit({std::move(write), bytes, &loop, std::move(done), true});
 }
 
 void Recorder::stop() {
@@ -70,6 +85,7 @@ void Recorder::stop() {
 
 bool Recorder::gather(std::vector<Job>& jobs) {
   std::unique_lock lock(mutex_);
+  if (!jobs.empty()) wake_.wait_for(lock, kRetryPause, [this] { return is_stopping_.load(); });
   const auto has_work = [&] { return !jobs.empty() || !waiting_.empty() || is_stopping_; };
   if (!is_tidy_ && !wake_.wait_for(lock, kQuietTime, has_work)) {
     lock.unlock();
@@ -88,68 +104,85 @@ void Recorder::run() {
   const sched_param priority{};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
 #endif
-  store_.database().wait_for_locks(kLockWaitMilliseconds);
+  store_.database().wait_for_locks(kLockWait);
   std::vector<Job> jobs;
   while (gather(jobs)) {
     try {
-      write(jobs);
+      if (begin(jobs)) write(jobs);
     } catch (const std::exception& failure) {
-      journal_.writer().roll_back();
+      journal_.roll_back();
       give_up(jobs, failure.what());
     }
   }
 }
 
-void Recorder::write(std::vector<Job>& jobs) {
+bool Recorder::begin(std::vector<Job>& jobs) {
   try {
     journal_.writer().begin();
-  } catch (const store::Busy&) {
+    return true;
+  } catch (const store::Busy& obstacle) {
     const auto add_bytes = [](std::size_t sum, const Job& job) { return sum + job.bytes; };
     if (is_stopping_ || std::accumulate(jobs.begin(), jobs.end(), std::size_t{0}, add_bytes) > kMostBytesHeldBack)
       throw;
-    if (!is_behind_.exchange(true))
-      log_.say("the store is locked by another process; exchanges wait in memory until it is free");
-    store_.database().wait_for_locks(kLockRetryMilliseconds);
+    store_.database().roll_back();
+    if (!metrics_.is_store_behind.exchange(true))
+      log_.say(fmt::format("exchanges wait in memory until they can be recorded, because of {}", obstacle.what()));
     release(jobs, false);
-    return;
+    const std::scoped_lock lock(mutex_);
+    release(waiting_, false);
+    return false;
   }
-  if (is_behind_) store_.database().wait_for_locks(kLockWaitMilliseconds);
+}
+
+void Recorder::write(std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
     job.write(journal_);
-    log_findings();
+    for (const diagnosis::Finding& finding : findings_) {
+      log_.add(finding);
+      metrics_.count_finding(finding);
+    }
+    findings_.clear();
   }
   journal_.writer().commit();
   is_tidy_ = false;
-  is_behind_ = false;
-  recorded_ += jobs.size();
+  const auto is_late = [](const Job& job) { return job.is_exchange && job.loop == nullptr; };
+  const auto late = static_cast<std::size_t>(std::ranges::count_if(jobs, is_late));
+  metrics_.recorded += count_exchanges(jobs);
+  metrics_.recorded_late += late;
+  if (is_behind()) {
+    metrics_.is_store_behind = false;
+    log_.tell(fmt::format("recording has resumed: {} recorded late, and {} not at all", counted(late, "exchange"),
+                          std::exchange(gap_, 0)));
+  }
   log_.flush();
   release(jobs, true);
   jobs.clear();
 }
 
-void Recorder::log_findings() {
-  for (const std::string& finding : findings_) log_.add(finding);
-  findings_.clear();
-}
-
 void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
-  unrecorded_ += jobs.size();
-  is_behind_ = true;
-  log_.say(fmt::format("NOT RECORDED: the last {} of traffic, because {}", counted(jobs.size(), "line"), cause));
+  const bool is_new_gap = gap_ == 0;
+  gap_ += count_exchanges(jobs);
+  metrics_.unrecorded += count_exchanges(jobs);
+  metrics_.is_store_behind = true;
+  if (is_new_gap || is_stopping_ || net::Clock::now() >= next_complaint_) {
+    next_complaint_ = net::Clock::now() + kComplaintInterval;
+    log_.say(fmt::format("NOT RECORDED: {} so far, because of {}", counted(gap_, "exchange"), cause));
+  }
+  findings_.clear();
+  log_.flush();
   release(jobs, false);
   jobs.clear();
 }
 
-/// Afterwards the store's own file has everything, and can be copied alone.
 void Recorder::tidy() {
   is_tidy_ = true;
-  store_.database().wait_for_locks(0);
+  store_.database().wait_for_locks(std::chrono::milliseconds(0));
   try {
     journal_.writer().tidy();
   } catch (const Error&) {
-    journal_.writer().roll_back();  // Nothing is lost, and the next quiet moment tries again.
+    store_.database().roll_back();  // Nothing is lost, and the next quiet moment tries again.
   }
-  store_.database().wait_for_locks(kLockWaitMilliseconds);
+  store_.database().wait_for_locks(kLockWait);
 }
 
 }  // namespace tooltrace::gateway

@@ -13,6 +13,7 @@
 
 #include "gateway/journal.hpp"
 #include "gateway/log.hpp"
+#include "gateway/metrics.hpp"
 #include "net/loop.hpp"
 #include "store/store.hpp"
 
@@ -28,10 +29,11 @@ class Recorder {
     /// `done` runs on `loop`, with whether the job is committed. It does not wait long for a locked store.
     net::Loop* loop = nullptr;
     std::function<void(bool)> done;
+    bool is_exchange = false;
   };
 
   /// From here on the store belongs to the recorder's thread.
-  Recorder(store::Store& store, Log& log);
+  Recorder(store::Store& store, Log& log, Metrics& metrics);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() { stop(); }
@@ -42,10 +44,8 @@ class Recorder {
   /// Writes what is waiting, and ends the thread.
   void stop();
 
-  [[nodiscard]] std::size_t recorded() const { return recorded_; }
-  [[nodiscard]] std::size_t unrecorded() const { return unrecorded_; }
   /// Whether clients have had answers that are not in the store yet.
-  [[nodiscard]] bool is_behind() const { return is_behind_; }
+  [[nodiscard]] bool is_behind() const { return metrics_.is_store_behind; }
   /// Call it after `stop`.
   [[nodiscard]] std::optional<store::EntryId> source() { return journal_.writer().source(); }
 
@@ -53,19 +53,23 @@ class Recorder {
   void run();
   /// Gives false once there is nothing left to do.
   bool gather(std::vector<Job>& jobs);
+  /// Gives false if the jobs have to wait.
+  bool begin(std::vector<Job>& jobs);
   void write(std::vector<Job>& jobs);
   void give_up(std::vector<Job>& jobs, std::string_view cause);
-  void log_findings();
+
   void tidy();
 
   store::Store& store_;
   Log& log_;
-  std::vector<std::string> findings_;
+  Metrics& metrics_;
+  diagnosis::Findings findings_;
   Journal journal_;
-  std::atomic<bool> is_behind_ = false;
+
   bool is_tidy_ = true;
-  std::atomic<std::size_t> recorded_ = 0;
-  std::atomic<std::size_t> unrecorded_ = 0;
+  /// The exchanges that were lost since the last commit.
+  std::size_t gap_ = 0;
+  net::Clock::time_point next_complaint_;
 
   std::mutex mutex_;
   std::condition_variable wake_;

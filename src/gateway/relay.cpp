@@ -15,6 +15,7 @@ using State = net::Incoming::State;
 
 /// With more than this waiting for the client, the upstream is not read.
 constexpr std::size_t kLargestBacklog = std::size_t{256} << 10U;
+constexpr std::size_t kLargestEvent = std::size_t{16} << 20U;
 /// How long the end of the body may lag behind a stream's last event before the exchange is recorded without it.
 constexpr std::chrono::milliseconds kGrace{20};
 constexpr std::chrono::milliseconds kLongestWaitForSlot{300};
@@ -38,6 +39,12 @@ net::Response error_response(std::string_view target, int status, std::string_vi
   const std::optional<Protocol> protocol =
       contains(target, "/messages") ? Protocol::messages : protocol::protocol_of(target);
   return {.status = status, .body = protocol::write_error(protocol, type, fmt::format("tooltrace: {}", message))};
+}
+
+net::Response refuse(const Shared& shared, std::string_view target, int status, std::string_view message) {
+  shared.log.say(fmt::format("refused a request with {}: {}", status, message));
+  shared.metrics.count_refusal(status);
+  return error_response(target, status, message);
 }
 
 void Relay::start(net::Request request) {
@@ -65,24 +72,40 @@ void Relay::start(net::Request request) {
   record_->cut = worker_.reader().cut(protocol_, exchange.request);
   if (protocol_) record_->reading = {worker_.reader().read(*protocol_, exchange.request, record_->cut)};
 
+  if (protocol_ && record_->reading->request.is_too_deep) {
+    reply_->send(
+        refuse(worker_.shared(), request.path(), 400, "the request's JSON is nested deeper than the limit of 256"));
+    return;
+  }
+  ++worker_.shared().metrics.open_exchanges;
   reply_->listen(shared_from_this());
   sent_ = net::Clock::now();
   if (is_native_ || (protocol_ && (options.mending.fix || options.captures_raw))) {
-    worker_.after_introduction(exchange.request_headers, [self = shared_from_this()] { self->open_leg(); });
+    worker_.after_introduction(exchange.request_headers, [self = shared_from_this()] { self->prepare(); });
   } else {
-    open_leg();
+    prepare();
   }
 }
 
-void Relay::open_leg() {
+void Relay::prepare() {
   if (has_ended_) return;
   const Shared& shared = worker_.shared();
   if (protocol_ && shared.capture.slot_reads > 0 && since(sent_) < kLongestWaitForSlot) {
-    if (!timer_) timer_.emplace(worker_.loop(), [this] { open_leg(); });
+    if (!timer_) timer_.emplace(worker_.loop(), [this] { prepare(); });
     timer_->expire_after(std::chrono::milliseconds(1));
     return;
   }
-  worker_.mend(*record_);
+  if (!shared.options.mending.fix) {
+    open_leg({});
+    return;
+  }
+  worker_.recall(*record_, std::bind_front(&Relay::open_leg, shared_from_this()));
+}
+
+void Relay::open_leg(const Worker::KnownTurns& known) {
+  if (has_ended_) return;
+  const Shared& shared = worker_.shared();
+  worker_.mend(*record_, known);
   if (is_native_) {
     leg_ = make_native_leg(worker_, record_);
   } else {
@@ -133,10 +156,22 @@ void Relay::begin_answer() {
 
 void Relay::take_new_bytes() {
   const std::size_t grown = path_ ? path_->advance() : 0;
+  if (grown > 0 && !first_byte_) first_byte_ = since(sent_);
   if (grown > 0 && record_->exchange.streamed) record_->exchange.arrivals.push_back({since(sent_), grown});
 }
 
+void Relay::cut_endless_event() {
+  const std::string_view open = std::string_view(incoming_.body).substr(std::min(event_begin_, incoming_.body.size()));
+  if (open.size() <= kLargestEvent || !path_ || !record_->exchange.streamed) return;
+  const std::size_t end = std::max(open.rfind("\n\n") + 1, open.rfind("\n\r\n") + 1);
+  event_begin_ += end;
+  if (open.size() - end <= kLargestEvent) return;
+  incoming_.state = State::failed;
+  incoming_.error = "an event of the stream is larger than the limit of 16 MiB";
+}
+
 void Relay::on_progress() {
+  cut_endless_event();
   leg_->observe(incoming_);
   if (leg_->wants_another_try(incoming_)) {
     transfer_ = {};
@@ -217,6 +252,8 @@ void Relay::end(Ended ended) {
   const bool has_grown = path_ && path_->size() > early_size_;
   complete(record_, ended);
   if (!path_) last_bytes_ = record_->exchange.error;
+  worker_.shared().metrics.count_exchange(record_->exchange, protocol_, first_byte_);
+  --worker_.shared().metrics.open_exchanges;
   auto done = [self = shared_from_this(), ended](bool /*committed*/) { self->end_reply(ended); };
   Recorder& recorder = worker_.shared().recorder;
   if (!early_) {

@@ -26,7 +26,9 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   void on_client_closed() override;
 
  private:
-  void open_leg();
+  void prepare();
+  void open_leg(const Worker::KnownTurns& known);
+  void cut_endless_event();
   void send();
   void on_progress();
   [[nodiscard]] bool may_quote_our_key() const;
@@ -45,6 +47,9 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   bool is_native_ = false;
   trace::Secrets secrets_;
   net::Clock::time_point sent_;
+  std::optional<Micros> first_byte_;
+  /// No event of the upstream's stream is known to end after this.
+  std::size_t event_begin_ = 0;
   std::unique_ptr<Leg> leg_;
   net::Incoming incoming_;
   net::Transfer transfer_;
@@ -64,5 +69,8 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
 
 /// An error of the gateway's own, in the shape that the client expects.
 net::Response error_response(std::string_view target, int status, std::string_view message);
+
+/// The same for a request that is turned away, which is logged and counted.
+net::Response refuse(const Shared& shared, std::string_view target, int status, std::string_view message);
 
 }  // namespace tooltrace::gateway

@@ -25,7 +25,9 @@ Worker::Worker(const Shared& shared, net::Loop& loop)
       reader_(kReaderBudget, shared.seed),
       callers_(kCallerBudget),
       repairer_(shared.seed) {
-  if (shared.options.mending.fix) memory_.emplace(shared.options.store);
+  if (!shared.options.mending.fix) return;
+  memory_.emplace(shared.options.store);
+  if (shared.options.store.is_postgresql()) recalling_.emplace();
 }
 
 capture::Inquiry::Means Worker::means_with(const Headers& headers) {
@@ -80,16 +82,32 @@ void Worker::inquire(const capture::Inquiry::Means& means, std::vector<capture::
                  });
 }
 
-void Worker::mend(Record& record) {
+Worker::KnownTurns Worker::look_up(std::string_view caller, const Request& request) {
+  try {
+    return memory_->recall(caller, request, shared_.recorder.is_behind());
+  } catch (const Error& failure) {
+    shared_.log.say(std::string("no reasoning can be restored, because of ") + failure.what());
+    return KnownTurns(request.history.size());
+  }
+}
+
+void Worker::recall(const Record& record, std::function<void(const KnownTurns&)> next) {
+  if (!memory_ || !record.reading) {
+    next({});
+  } else if (!recalling_) {
+    next(look_up(record.exchange.caller, record.reading->request));
+  } else {
+    recalling_->post(
+        [this, caller = record.exchange.caller, request = record.reading->request, next = std::move(next)]() mutable {
+          loop_.post([known = look_up(caller, request), next = std::exchange(next, nullptr)] { next(known); });
+        });
+  }
+}
+
+void Worker::mend(Record& record, const KnownTurns& known) {
   if (!memory_ || !record.reading) return;
   trace::Exchange& exchange = record.exchange;
   const Request& request = record.reading->request;
-  std::vector<KnownTurnPtr> known(request.history.size());
-  try {
-    known = memory_->recall(exchange.caller, request, shared_.recorder.is_behind());
-  } catch (const Error& failure) {
-    shared_.log.say(std::string("no reasoning can be restored, because ") + failure.what());
-  }
   repair::RepairedRequest repaired =
       repairer_.repair(exchange.request, record.cut, request, known,
                        shared_.options.native != nullptr ? repair::ServerHabits{} : shared_.acquaintance.habits());
@@ -99,8 +117,7 @@ void Worker::mend(Record& record) {
 }
 
 const std::string& Worker::caller(std::string_view credential) {
-  // A token that is made for one run would part a resumed conversation from its earlier turns.
-  const std::string key(shared_.options.token.empty() ? credential : "");
+  const std::string key(credential);
   if (const std::string* known = callers_.find(key)) return *known;
   return callers_.put(key, keyed_hash(shared_.secret, key + '\n' + shared_.options.api_key.value_or("")), key.size());
 }

@@ -41,6 +41,7 @@ struct Shared {
   CaptureState& capture;
   Recorder& recorder;
   Log& log;
+  Metrics& metrics;
   std::string secret;
   Hash seed;
 };
@@ -52,6 +53,7 @@ class Worker {
 
   [[nodiscard]] const Shared& shared() const { return shared_; }
   net::Loop& loop() { return loop_; }
+
   net::Client& client() { return client_; }
   protocol::RequestReader& reader() { return reader_; }
 
@@ -65,10 +67,14 @@ class Worker {
   /// The inquiry goes on whatever becomes of the exchange that started it.
   void inquire(const capture::Inquiry::Means& means, std::vector<capture::Question> questions,
                std::chrono::milliseconds patience, capture::Inquiry::Done done);
+  using KnownTurns = std::vector<KnownTurnPtr>;
+  /// Looks up the turns of a request for `--fix`. With a store across the network, `next` runs later.
+  void recall(const Record& record, std::function<void(const KnownTurns&)> next);
   /// Does what `--fix` does to a request.
-  void mend(Record& record);
+  void mend(Record& record, const KnownTurns& known);
 
  private:
+  KnownTurns look_up(std::string_view caller, const Request& request);
   void end_introduction(const capture::Inquiry::Means& means, const std::optional<servers::Identity>& told);
 
   const Shared& shared_;
@@ -81,6 +87,8 @@ class Worker {
   std::optional<capture::Identification> identification_;
   std::list<std::optional<capture::Inquiry>> inquiries_;
   std::vector<std::function<void()>> awaiting_introduction_;
+  /// Owns `memory_`, if that can be slow.
+  std::optional<net::LoopThread> recalling_;
 };
 
 }  // namespace tooltrace::gateway

@@ -111,7 +111,7 @@ class Parser {
   }
 
   bool container(Type type, char closer, int depth) {
-    if (depth == kMaxDepth) return fail("values are nested more than 256 deep");
+    if (depth == kMaxDepth) return fail(kTooDeep);
     const std::size_t index = nodes_.size();
     add(type, at_++);
     skip_space();

@@ -141,6 +141,7 @@ struct SyntaxError {
 };
 
 inline constexpr int kMaxDepth = 256;
+inline constexpr std::string_view kTooDeep = "values are nested more than 256 deep";
 
 /// Checks and indexes one JSON text, which it does not own.
 class Document {
@@ -158,6 +159,7 @@ class Document {
   [[nodiscard]] Value root() const& { return Value(nodes_.empty() ? nullptr : nodes_.data()); }
   Value operator[](std::string_view key) const& { return root()[key]; }
   [[nodiscard]] const std::optional<SyntaxError>& error() const { return error_; }
+  [[nodiscard]] bool is_too_deep() const { return error_ && error_->cause == kTooDeep; }
   /// Whether it holds NaN or Infinity, which only Python reads.
   [[nodiscard]] bool has_python_numbers() const { return has_python_numbers_; }
 

@@ -28,6 +28,8 @@ constexpr std::size_t kReadSize = std::size_t{8} << 10U;
 constexpr std::size_t kBodyStep = std::size_t{1} << 20U;
 /// Closing on a client that is still sending would reset the connection before it has read its refusal.
 constexpr std::chrono::seconds kLinger{5};
+/// For a request that is already on its way when the server starts to drain.
+constexpr std::chrono::milliseconds kLastCall{250};
 
 /// Fills a `Request` directly, without Beast's own containers.
 class Parser final : public http::basic_parser<true> {
@@ -79,14 +81,27 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     std::ignore = socket_.non_blocking(true, ignored);
     std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
     owner_.open_.insert(this);
+    is_beyond_capacity_ = owner_.capacity_.taken++ >= owner_.capacity_.most;
+    if (is_beyond_capacity_) give_place_back();
+  }
+
+  /// Sets how long the next request may take to begin.
+  void limit_wait() {
+    if (state_ != State::head || !input_.empty()) return;
+    if (owner_.is_draining_) {
+      idle_.expire_after(kLastCall);
+    } else {
+      idle_.expire_after(is_beyond_capacity_ ? kLinger : owner_.capacity_.idle_timeout);
+    }
   }
 
   void await_request() {
     state_ = State::head;
     request_ = {};
     parser_.emplace(request_);
-    idle_.expire_after(owner_.idle_timeout_);
+    limit_wait();
     if (!input_.empty()) {
+      idle_.expire_after(owner_.capacity_.idle_timeout);
       owner_.loop_.post([self = shared_from_this()] { self->parse(); });
     }
     read();
@@ -97,6 +112,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     const auto self = shared_from_this();
     state_ = State::closed;
     owner_.open_.erase(this);
+    give_place_back();
     idle_.disarm();
     ErrorCode ignored;
     std::ignore = socket_.close(ignored);
@@ -113,7 +129,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     const bool has_no_body = status == 204 || status == 304;
     bodiless_ = bodiless_ || has_no_body;
     chunked_ = !length && !bodiless_ && parser_->is_http_11();
-    keep_alive_ = keep_alive_ && (length || chunked_ || bodiless_);
+    keep_alive_ = keep_alive_ && !owner_.is_draining_ && (length || chunked_ || bodiless_);
     if (length && !has_no_body) head_.append("content-length: ").append(std::to_string(*length)).append("\r\n");
     if (chunked_) head_ += "transfer-encoding: chunked\r\n";
     head_ += keep_alive_ ? "\r\n" : "connection: close\r\n\r\n";
@@ -137,6 +153,10 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
 
  private:
   enum class State : std::uint8_t { head, sized_body, chunked_body, replying, finishing, closing, lingering, closed };
+
+  void give_place_back() {
+    if (std::exchange(has_place_, false)) --owner_.capacity_.taken;
+  }
 
   void read() {
     const bool is_flooded =
@@ -163,7 +183,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     } else if (state_ != State::lingering) {
       input_.append(scratch_.data(), size);
     }
-    if (state_ < State::replying) idle_.expire_after(owner_.idle_timeout_);
+    if (state_ < State::replying && !is_beyond_capacity_) idle_.expire_after(owner_.capacity_.idle_timeout);
     parse();
   }
 
@@ -196,6 +216,13 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
   }
 
   void on_head() {
+    if (is_beyond_capacity_) {
+      turn_away(owner_.handler_.refuse(
+          request_, 503,
+          fmt::format("the limit of {} connections is reached. Try again, or raise --max-connections",
+                      owner_.capacity_.most)));
+      return;
+    }
     if (const std::optional<Response> refusal = owner_.handler_.screen(request_)) {
       turn_away(*refusal);
       return;
@@ -260,7 +287,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
 
   void await_space() {
     if (state_ == State::closed) return;
-    idle_.expire_after(owner_.idle_timeout_);
+    idle_.expire_after(owner_.capacity_.idle_timeout);
     socket_.async_wait(Socket::wait_write,
                        [self = shared_from_this()](const ErrorCode& /*error*/) { self->on_space(); });
   }
@@ -291,6 +318,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
       return;
     }
     state_ = State::lingering;
+    give_place_back();
     ErrorCode ignored;
     std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
     idle_.expire_after(kLinger);
@@ -305,6 +333,8 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
   std::array<char, kReadSize> scratch_{};
   std::string input_;
   bool is_reading_ = false;
+  bool has_place_ = true;
+  bool is_beyond_capacity_ = false;
   Request request_;
   std::optional<Parser> parser_;
   std::size_t body_size_ = 0;
@@ -320,6 +350,11 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
 };
 
 void Connections::adopt(int descriptor) { std::make_shared<Connection>(*this, descriptor)->await_request(); }
+
+void Connections::drain() {
+  is_draining_ = true;
+  for (Connection* const connection : open_) connection->limit_wait();
+}
 
 void Connections::close_all() {
   while (!open_.empty()) (*open_.begin())->close();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <unordered_set>
 
@@ -10,14 +11,21 @@ namespace tooltrace::net {
 
 class Connection;
 
+/// What the connections of all loops have in common.
+struct Capacity {
+  std::chrono::seconds idle_timeout;
+  std::size_t most;
+  std::atomic<std::size_t> taken = 0;
+};
+
 /// The HTTP/1.1 connections of one loop.
 class Connections {
  public:
-  Connections(Loop& loop, Handler& handler, std::chrono::seconds idle_timeout)
-      : loop_(loop), handler_(handler), idle_timeout_(idle_timeout) {}
+  Connections(Loop& loop, Handler& handler, Capacity& capacity) : loop_(loop), handler_(handler), capacity_(capacity) {}
 
   /// Takes over a connected socket.
   void adopt(int descriptor);
+  void drain();
   void close_all();
 
  private:
@@ -25,7 +33,8 @@ class Connections {
 
   Loop& loop_;
   Handler& handler_;
-  std::chrono::seconds idle_timeout_;
+  Capacity& capacity_;
+  bool is_draining_ = false;
   std::unordered_set<Connection*> open_;
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <sys/resource.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <deque>
@@ -41,12 +42,20 @@ void run_on(Loop& loop, const std::function<void()>& task) {
   finished.wait();
 }
 
+/// A relayed request takes a second descriptor.
+std::size_t connections_that_fit() {
+  constexpr rlim_t kOtherDescriptors = 128;
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return (std::max(limit.rlim_cur, 2 * kOtherDescriptors) - kOtherDescriptors) / 2;
+}
+
 }  // namespace
 
 class Server::Threads {
  public:
   explicit Threads(const ServerOptions& options)
-      : idle_timeout_(options.idle_timeout),
+      : capacity_{options.idle_timeout, std::min(options.most_connections, connections_that_fit())},
         workers_(options.threads > 0 ? options.threads : std::max(1U, std::thread::hardware_concurrency())),
         acceptor_(workers_[0].loop.context()),
         pause_(workers_[0].loop, [this] { accept(); }) {
@@ -83,23 +92,26 @@ class Server::Threads {
   void start(const std::function<std::unique_ptr<Handler>(Loop&)>& make_handler) {
     for (Worker& worker : workers_) {
       worker.handler = make_handler(worker.loop);
-      worker.connections.emplace(worker.loop, *worker.handler, idle_timeout_);
+      worker.connections.emplace(worker.loop, *worker.handler, capacity_);
     }
     accept();
     for (Worker& worker : workers_) worker.thread = std::thread([&worker] { worker.loop.run(); });
   }
 
-  void close() {
+  void close() { stop_accepting_and(&Connections::close_all); }
+
+  void stop_accepting_and(void (Connections::*then)()) {
     for (Worker& worker : workers_) {
       if (!worker.thread.joinable()) continue;
       run_on(worker.loop, [&] {
         boost::system::error_code ignored;
         if (&worker == &workers_[0]) std::ignore = acceptor_.close(ignored);
-        worker.connections->close_all();
+        ((*worker.connections).*then)();
       });
     }
   }
 
+  [[nodiscard]] std::size_t connections() const { return capacity_.taken; }
   [[nodiscard]] const Tcp::endpoint& endpoint() const { return endpoint_; }
 
  private:
@@ -117,7 +129,7 @@ class Server::Threads {
     });
   }
 
-  std::chrono::seconds idle_timeout_;
+  Capacity capacity_;
   std::deque<Worker> workers_;
   Tcp::acceptor acceptor_;
   Timer pause_;
@@ -133,6 +145,8 @@ void Server::start(const std::function<std::unique_ptr<Handler>(Loop&)>& make_ha
   threads_->start(make_handler);
 }
 
+void Server::drain() { threads_->stop_accepting_and(&Connections::drain); }
+std::size_t Server::connections() const { return threads_->connections(); }
 void Server::close() { threads_->close(); }
 
 std::string Server::url() const {

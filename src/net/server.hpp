@@ -18,6 +18,8 @@ struct ServerOptions {
   /// 0 means one for each core.
   std::size_t threads = 0;
   std::chrono::seconds idle_timeout{660};
+  /// Fewer, if the process may not open twice as many files.
+  std::size_t most_connections = 10'000;
 };
 
 /// An HTTP/1.1 server with a loop and a handler for each thread.
@@ -30,6 +32,10 @@ class Server {
   ~Server();
 
   void start(const std::function<std::unique_ptr<Handler>(Loop&)>& make_handler);
+  /// Takes no new connection, and closes each open one when it has no request under way.
+  void drain();
+  /// Connections that are not being closed.
+  [[nodiscard]] std::size_t connections() const;
   /// Closes every connection, and returns once the handlers have been told. The loops go on until the server's end.
   void close();
 

@@ -92,7 +92,9 @@ template <typename Make>
 MessagePtr RequestReader::remembered(Digest key, Hash kind, const Make& make) {
   key.low += kind;
   if (const MessagePtr* known = messages_.find(key)) return *known;
+  document_.parse("");
   auto message = std::make_shared<Message>(make());
+  message->is_too_deep = document_.is_too_deep();
   message->take_fingerprint();
   const std::size_t weight = message->heap_bytes();
   return messages_.put(key, std::move(message), weight);
@@ -104,6 +106,7 @@ void RequestReader::read_member(Request& request, std::string_view body, const C
   if (is_history && !text.starts_with('"')) return;
   if (!part.piece) {
     read_setting(part.key, document_.parse(text), request);
+    request.is_too_deep = request.is_too_deep || document_.is_too_deep();
     if (std::ranges::find(kLabels, part.key) == kLabels.end()) request.parameters += hash(text, hash(part.key));
     return;
   }
@@ -171,10 +174,13 @@ Request RequestReader::read(Protocol protocol, std::string_view body, const Cut&
   if (protocol == Protocol::responses) join_turns(request, cut);
   for (HistoryEntry& entry : request.history) {
     entry.before = request.whole;
+    request.is_too_deep = request.is_too_deep || entry->is_too_deep;
     for (const Hash part : entry->fingerprint.parts) request.whole.extend(entry->role, part);
     if (entry->tools)
       request.tools = request.tools->empty() ? entry->tools : Toolset::join(*request.tools, *entry->tools);
   }
+  request.is_too_deep =
+      request.is_too_deep || request.tools->is_too_deep() || (!cut.is_object && json::Document(body).is_too_deep());
   return request;
 }
 

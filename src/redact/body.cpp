@@ -1,5 +1,7 @@
 #include "redact/body.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -141,6 +143,21 @@ bool holds_arguments(Value object, std::string_view key) {
   return key == "input" && (type.ends_with("tool_use") || contains(type, "tool_call") || object["name"].is_string());
 }
 
+/// A tool's output may be JSON of its own, in place of a block of content.
+bool is_known_block(Value object) {
+  static const LazyRE2 kTypes = {
+      R"((input_|output_|summary_|reasoning_)?text|(redacted_)?thinking|reasoning|refusal|message|\w*tool_(use|result|reference)|\w+_(call|output))"};
+  return object["type"].exists() ? RE2::FullMatch(object["type"].string(), *kTypes) : object["text"].exists();
+}
+
+/// Whether the `name` of `object`, which is the value of `key`, is that of a tool.
+bool names_tool(Value object, std::string_view key) {
+  static const LazyRE2 kHolders = {"function|custom|tools|tool_choice|function_call"};
+  static const LazyRE2 kTypes = {R"(\w*tool_use|\w+_call(_output)?|response\..*)"};
+  return RE2::FullMatch(std::string(key), *kHolders) || RE2::FullMatch(object["type"].string(), *kTypes) ||
+         object["role"].is("tool") || object["role"].is("function") || object["parameters"].is_object();
+}
+
 /// A field that some client or server has added, such as `reasoning_opaque`.
 bool is_field_name(std::string_view key) {
   constexpr std::size_t kLongest = 40;
@@ -202,11 +219,12 @@ void Bodies::write(Value value, std::string_view key, const Place& place, std::s
     }
     out += ']';
   } else if (value.is_string()) {
-    const Meaning meaning = place.is_foreign ? Meaning::unknown : meaning_of_key(key, place.speaker);
+    const Meaning meaning = place.is_foreign && key != "type" ? Meaning::unknown : meaning_of_key(key, place.speaker);
     const bool is_complaint = place.is_error && (meaning == Meaning::unknown || key == "param");
     write_string(value, is_complaint ? Meaning::error : meaning, key, place, out);
   } else {
     const bool is_setting = !place.is_foreign && is_label(key) && !key.ends_with("id") && key != "user" &&
+                            key != "stop_reason" && key != "matched_stop" &&
                             meaning_of_key(key, Meaning::prompt) < Meaning::prompt;
     out += is_setting || value.type() != json::Type::number ? std::string(value.raw()) : calls_.number(value.raw());
   }
@@ -216,9 +234,7 @@ void Bodies::enter(Value object, std::string_view key, Place& place) {
   if (const std::optional<Meaning> speaker = speaker_of(object)) place.speaker = *speaker;
   if (key == "reasoning_details") place.speaker = Meaning::reasoning;
   place.is_error = place.is_error || key == "error" || object["type"].is("error") || object["object"].is("error");
-  // A tool's output that is JSON, in place of a block of content.
-  place.is_foreign = place.is_foreign ||
-                     ((key == "content" || key == "output") && !object["type"].is_string() && !object["text"].exists());
+  place.is_foreign = place.is_foreign || ((key == "content" || key == "output") && !is_known_block(object));
   if (!place.is_event) return;
   place.is_delta = place.is_delta || key == "delta" || key == "content_block";
   for (const std::string_view part : {"index", "item_id", "output_index", "content_index", "summary_index"})
@@ -242,8 +258,8 @@ void Bodies::write_member(Value object, const std::string& key, Value value, con
     if (!value.is_string()) out += calls_.arguments(value.raw());
   } else if (key == "parameters" || key.ends_with("put_schema") || key == "schema") {
     out += calls_.schema(value);
-  } else if (key == "name" && object["role"].is_string() && place.speaker != Meaning::result) {
-    out += unknown(value);  // It is a person's.
+  } else if (key == "output" && object["type"].string().ends_with("_call")) {
+    write(value, key, {.speaker = Meaning::result}, out);
   } else if ((value.is_object() || value.is_array()) && !containers().contains(key) &&
              !(place.is_error && key == "metadata")) {
     Place foreign = place;
@@ -264,7 +280,11 @@ void Bodies::write_object(Value object, std::string_view key, Place place, std::
     const std::string name = member.key.string();
     json::append_quoted(out, has_own_fields && is_field_name(name) ? name : placeholders_.label(name));
     out += ':';
-    write_member(object, name, member.value, place, out);
+    if (name == "name" && !names_tool(object, key)) {
+      out += unknown(member.value);
+    } else {
+      write_member(object, name, member.value, place, out);
+    }
   }
   out += '}';
 }

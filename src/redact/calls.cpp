@@ -8,6 +8,7 @@
 #include "conversation/schema.hpp"
 #include "dsml/tokens.hpp"
 #include "json/string.hpp"
+#include "redact/captures.hpp"
 #include "redact/marks.hpp"
 #include "redact/vocabulary.hpp"
 #include "trace/credentials.hpp"
@@ -43,7 +44,8 @@ bool Calls::breaks_rule(std::string_view text, std::string_view key) const {
   if (rules == text_rules_.end() || text.empty()) return false;
   const std::string quoted = json::quote(text);
   const json::Document string(quoted);
-  return std::ranges::any_of(rules->second, [&](const std::string& rule) {
+  // Properties in different places may share a name, and a text that fits its own must never be marked.
+  return std::ranges::all_of(rules->second, [&](const std::string& rule) {
     const json::Document schema(rule);
     return schema_violation(schema.root(), string.root()).has_value();
   });
@@ -118,14 +120,7 @@ std::string Calls::by_tokens(std::string_view text, std::size_t sound_size, std:
 std::string Calls::tag(std::string_view text, const dsml::Tag& tag, bool is_call) {
   static const LazyRE2 kWord = {R"(([^<>/="'\s|｜‖│“”]+))"};
   const auto own_words = [this](std::string_view part) {
-    std::string out;
-    std::size_t copied = 0;
-    re2::StringPiece rest(part.data(), part.size());
-    for (re2::StringPiece found; RE2::FindAndConsume(&rest, *kWord, &found);) {
-      const Span word = span_of({found.data(), found.size()}, part);
-      out.append(Span{std::exchange(copied, word.end), word.begin}.in(part)).append(placeholders_.label(word.in(part)));
-    }
-    return out.append(part.substr(copied));
+    return replace_captures(part, *kWord, [this](std::string_view word) { return placeholders_.label(word); });
   };
   if (!is_utf8(tag.span.in(text))) return placeholders_.of(tag.span.in(text));
   if (!tag.name) return own_words(tag.span.in(text));

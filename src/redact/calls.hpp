@@ -39,7 +39,8 @@ class Calls {
   std::string number(std::string_view number) { return numbers_.stand_in(number); }
 
  private:
-  void learn(json::Value schema);
+  void learn(json::Value schema, json::Value root);
+  void learn_text_rules(const std::string& name, json::Value schema, json::Value root, int depth);
   std::string schema_member(const std::string& keyword, json::Value value);
   std::string by_tokens(std::string_view text, std::size_t sound_size, std::string_view key);
   std::string opaque(std::string_view text);

@@ -31,15 +31,18 @@ double Numbers::choose(double number) {
   for (double& tried = tried_[low];;) {
     const double step = tried++;
     const double candidate = step < room_above ? first + step : first - 1 - (step - room_above);
-    if (taken_.insert(candidate).second) return candidate;
+    // Beyond 2^53, a step changes nothing.
+    if (taken_.insert(candidate).second || std::abs(candidate) >= 0x1p53) return candidate;
   }
 }
 
 std::string Numbers::stand_in(std::string_view number) {
   const double value = parse_number<double>(number).value_or(std::numeric_limits<double>::max());
   if (!std::isfinite(value)) return std::string(number);
-  auto known = chosen_.find(value);
-  if (known == chosen_.end()) known = chosen_.emplace(value, choose(value)).first;
+  const bool is_rounded = std::abs(value) >= 0x1p53 && number.find_first_of(".eE") == std::string_view::npos;
+  const std::pair key(value, std::string(is_rounded ? number : ""));
+  auto known = chosen_.find(key);
+  if (known == chosen_.end()) known = chosen_.emplace(key, choose(value)).first;
   return fmt::format("{}", known->second);
 }
 

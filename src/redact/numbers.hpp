@@ -19,7 +19,8 @@ class Numbers {
   double choose(double number);
 
   std::set<double> bounds_;
-  std::map<double, double> chosen_;
+  /// By value, and by the digits of a whole number that a double cannot hold.
+  std::map<std::pair<double, std::string>, double> chosen_;
   std::set<double> taken_;
   /// By the lower bound of an interval, how many whole numbers have been tried in it.
   std::map<double, double> tried_;

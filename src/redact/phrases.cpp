@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "redact/captures.hpp"
 #include "support/text.hpp"
 #include "trace/credentials.hpp"
 
@@ -28,7 +29,7 @@ bool is_public_host(std::string_view authority) {
 }
 
 bool is_option(std::string_view word) {
-  static const LazyRE2 kOption = {R"(-[a-z]{1,4}|--[a-z]+(-[a-z]+){0,7})"};
+  static const LazyRE2 kOption = {R"(-[a-z]{1,4}|--[a-z]+\d{0,2}(-[a-z]+\d{0,2}){0,7})"};
   return matches(word, kOption);
 }
 
@@ -47,23 +48,56 @@ struct Word {
   std::optional<std::string> shown;
   /// It vouches for the public words around it.
   bool is_technical = false;
+  bool is_number = false;
 };
 
+/// Machines and accounts are numbered, as in `gpu-node-07`. So are a few public things.
+bool may_name_machine(std::string_view word) {
+  static const LazyRE2 kMachine = {R"((?i).*(\d|\.(com|org|net|io|ai|app|cloud|internal|host|network)$).*)"};
+  static const LazyRE2 kPublic = {
+      R"((?i)[^:]*(deepseek|\b(ds|ds?v|v|utf-?|sha|[bm]?x?fp?|int|q|w)\d)[^:]*|(messages|input|tools)\.\d+[\w.]*)"};
+  return matches(word, kMachine) && !matches(word, kPublic);
+}
+
 Word weigh(std::string_view word, Placeholders& placeholders, Register words, const KnownWord& known) {
-  static const LazyRE2 kNumber = {R"(-?\d{1,7}(\.\d{1,6})?%?|[a-z:+-])"};
-  static const LazyRE2 kOwnNumber = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[·×✓✗→])"};
-  static const LazyRE2 kHostName = {R"((?i).*\.(com|org|net|io|ai|app|cloud|internal|host|network)(:\d+)?)"};
+  static const LazyRE2 kNumber = {R"(-?\d{1,7}(\.\d{1,6})?%?)"};
+  static const LazyRE2 kOwnSign = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[a-z:+·×✓✗→])"};
   if (std::optional<std::string> stand_in = known ? known(word) : std::nullopt) return {.shown = std::move(stand_in)};
   if (word.starts_with("http://") || word.starts_with("https://")) return {.shown = redact_url(word, placeholders)};
+  const auto is_name = [](std::string_view part, Register its_words) {
+    return is_label(part, its_words) && !may_name_machine(part);
+  };
   const std::vector<std::string_view> parts = split(word, '/');
-  const auto is_public = [words](std::string_view part) { return is_label(part, words) || is_version(part); };
-  const bool is_product = parts.size() == 2 && is_label(parts[0], words) && is_public(parts[1]);
-  if (is_option(word) || is_product || (is_label(word, words) && !matches(word, kHostName)))
-    return {.shown = std::string(word), .is_technical = true};
-  const bool is_plain = (is_label(word) && !contains(word, ".")) || matches(word, kNumber) || is_public_host(word) ||
-                        (contains(word, ".") && is_version(word)) ||
-                        (words == Register::own && matches(word, kOwnNumber));
+  const bool is_product =
+      parts.size() == 2 && is_name(parts[0], words) && (is_name(parts[1], words) || is_version(parts[1]));
+  if (is_option(word) || is_product || is_name(word, words)) return {.shown = std::string(word), .is_technical = true};
+  if (matches(word, kNumber)) return {.shown = std::string(word), .is_number = true};
+  const bool is_plain = (is_name(word, Register::common) && !contains(word, ".")) || word == "-" ||
+                        is_public_host(word) || (contains(word, ".") && is_version(word)) ||
+                        (words == Register::own && matches(word, kOwnSign));
   return is_plain ? Word{.shown = std::string(word)} : Word{};
+}
+
+/// A number may be a token's id or a user's code. One stays if a word beside it says what it counts, or if it is small
+/// and beside a technical word.
+void hide_loose_numbers(std::vector<Word>& words) {
+  static const LazyRE2 kMeasure = {R"((?i)tokens|\w*(length|len|size)|pos|position|char|column|line|bytes?|ms)"};
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    Word& number = words[index];
+    const auto vouches = [&](std::size_t beside) {
+      return beside < words.size() && words[beside].shown &&
+             (matches(*words[beside].shown, kMeasure) || (words[beside].is_technical && number.span.size() <= 3));
+    };
+    if (number.is_number && !vouches(index - 1) && !vouches(index + 1)) number.shown.reset();
+  }
+}
+
+/// A server quotes the request in the notation of its own language.
+std::string without_quoted_values(std::string_view text, Placeholders& placeholders) {
+  static const LazyRE2 kValue = {
+      R"re((?:content|input|input_value|prompt|text|arguments|thinking|reasoning)\\?['"]? ?[:=] ?('(?:[^'\\]|\\.)+'?|"(?:[^"\\]|\\.)+"?))re",
+      RE2::Latin1};
+  return replace_captures(text, *kValue, [&](std::string_view value) { return "'" + placeholders.of(value) + "'"; });
 }
 
 void hide_runs_without_technical_word(std::vector<Word>& words) {
@@ -98,11 +132,14 @@ std::string public_phrases(std::string_view text, Placeholders& placeholders, Re
                        placeholders.of(text),
                        public_phrases(text.substr(text.size() - kLongestPhrased), placeholders, words, known));
   }
-  const std::string clean = placeholders.without_keys(text);
+  const std::string clean = placeholders.without_keys(without_quoted_values(text, placeholders));
   std::vector<Word> found;
   for (const std::string_view word : words_in(clean))
     found.emplace_back(weigh(word, placeholders, words, known)).span = span_of(word, clean);
-  if (words != Register::own) hide_runs_without_technical_word(found);
+  if (words != Register::own) {
+    hide_loose_numbers(found);
+    hide_runs_without_technical_word(found);
+  }
 
   std::string out;
   std::size_t copied = 0;
@@ -120,6 +157,7 @@ std::string redact_launch_flags(std::string_view flags, Placeholders& placeholde
   std::string out;
   std::size_t copied = 0;
   bool is_key = false;
+  bool is_address = false;
   for (const std::string_view word : words_in(flags)) {
     const Span span = span_of(word, flags);
     const std::string_view between = Span{std::exchange(copied, span.end), span.begin}.in(flags);
@@ -131,10 +169,12 @@ std::string redact_launch_flags(std::string_view flags, Placeholders& placeholde
     } else if (placeholders.keeps(kSetup)) {
       out += word;
     } else {
-      const Word weighed = weigh(word, placeholders, Register::common, nullptr);
+      const bool is_hidden = is_address && !is_option(word) && !is_public_host(word);
+      const Word weighed = is_hidden ? Word() : weigh(word, placeholders, Register::common, nullptr);
       out += weighed.shown ? *weighed.shown : placeholders.of(word);
     }
     is_key = is_key || trace::is_credential_name(word);
+    is_address = word.ends_with("host") || contains(word, "addr");
   }
   return placeholders.without_keys(out.append(flags.substr(copied)));
 }
@@ -162,7 +202,7 @@ std::string redact_url(std::string_view url, Placeholders& placeholders) {
 
 std::string redact_stated_name(std::string_view name, Placeholders& placeholders) {
   constexpr std::size_t kLongestName = 200;
-  static const LazyRE2 kName = {R"(\(?(@?\w[\w.-]*/)?\w[\w.+-]*(:[a-zA-Z][\w.-]*)?\)?,?)"};
+  static const LazyRE2 kName = {R"(\(?(@?\w[\w.-]*/)?\w[\w.+-]*(:[a-zA-Z][\w.-]*)?\)?[,:]?)"};
   static const LazyRE2 kAddress = {R"((?i).*(\d+\.\d+\.\d+\.\d+|\.(com|org|net|io|local|lan|internal|corp)\b).*)"};
   static const LazyRE2 kWeights = {R"(.*[/\\](\w[\w.+-]*\.gguf))"};
   const std::string clean = placeholders.without_keys(name);
@@ -171,6 +211,7 @@ std::string redact_stated_name(std::string_view name, Placeholders& placeholders
   const auto is_name = [](std::string_view word) { return matches(word, kName) && !matches(word, kAddress); };
   if (clean.size() <= kLongestName && std::ranges::all_of(split(clean, ' '), is_name)) return clean;
   const std::string_view last_step = std::string_view(clean).substr(clean.find_last_of("/\\") + 1);
+  if (last_step.size() == clean.size()) return public_phrases(clean, placeholders);
   return is_label(last_step) ? fmt::format("{}/{}", placeholders.of(clean), last_step) : placeholders.text(clean);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "conversation/message.hpp"
+#include "redact/captures.hpp"
 #include "redact/vocabulary.hpp"
 #include "servers/profile.hpp"
 #include "support/crypto.hpp"
@@ -14,15 +15,17 @@
 namespace tooltrace::redact {
 namespace {
 
-/// The first group is the key.
-const std::array<LazyRE2, 5> kKeyPatterns = {{
+/// The group that matches is the key.
+const std::array<LazyRE2, 7> kKeyPatterns = {{
     {R"((?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)))", RE2::Latin1},
     {R"((?:\b|\\[nrt])((?:[srp]k[-_]|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|npm_|pypi-|nvapi-|xox[a-z]-|AIza|ya29\.)[\w-]{12,})"
      R"(|(?:AKIA|ASIA)[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))",
      RE2::Latin1},
     {R"((?i)\b(?:bearer|authorization: *basic) +([\w.~+/=-]{8,}))", RE2::Latin1},
     {R"(://([^\s/@:]*:[^\s/]+)@)", RE2::Latin1},
-    {R"((?i)(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)\\?["']? *[:=] *\[?\\?["']?([^\s"'\\,;&)\]}]{6,}))",
+    {R"((sk-[\w-]*[a-zA-Z0-9]{20}[\w-]*|(?:gh[pousr]_|hf_|AKIA)[a-zA-Z0-9]{16,}))", RE2::Latin1},
+    {R"((?i)--[\w-]*(?:api-key|token|password|secret) +['"]?([^\s'"-][^\s'"]{5,}))", RE2::Latin1},
+    {R"((?i)(?:(?:api|access|private)[_-]?key|secret(?:_\w+)?|token|passw(?:or)?d)\\?["']? *[:=] *\[?\\?(?:"([^"\\\n]{6,})|'([^'\\\n]{6,})|([^\s"'\\]{6,})))",
      RE2::Latin1},
 }};
 
@@ -57,16 +60,9 @@ std::string Placeholders::id(std::string_view id) {
 std::string Placeholders::without_keys(std::string_view text) {
   std::string clean(text);
   for (const LazyRE2& pattern : kKeyPatterns) {
-    std::string replaced;
-    std::size_t copied = 0;
-    re2::StringPiece rest(clean);
-    for (re2::StringPiece found; RE2::FindAndConsume(&rest, *pattern, &found);) {
-      const std::string_view key(found.data(), found.size());
-      const Span span = span_of(key, clean);
-      replaced.append(Span{std::exchange(copied, span.end), span.begin}.in(clean))
-          .append(key.starts_with("redacted-") ? key : of(key));
-    }
-    if (copied > 0) clean = replaced.append(clean, copied);
+    clean = replace_captures(clean, *pattern, [this](std::string_view key) {
+      return key.starts_with("redacted-") ? std::string(key) : of(key);
+    });
   }
   return clean;
 }

@@ -18,9 +18,10 @@ using json::Value;
 constexpr std::size_t kReaderBudget = std::size_t{48} << 20U;
 
 bool tells_of_software(std::string_view header) {
-  constexpr auto kStarts = std::to_array<std::string_view>({"accept", "anthropic-", "connection", "content-",
-                                                            "originator", "retry-after", "server", "transfer-encoding",
-                                                            "user-agent", "x-app", "x-stainless-", "x-tooltrace-"});
+  constexpr auto kStarts =
+      std::to_array<std::string_view>({"accept", "anthropic-", "connection", "content-", "originator", "retry-after",
+                                       "server", "transfer-encoding", "user-agent", "x-stainless-", "x-tooltrace-"});
+  if (header == "x-app") return true;
   return header != "accept-language" && !header.ends_with("-id") &&
          std::ranges::any_of(kStarts, [header](std::string_view start) { return header.starts_with(start); });
 }
@@ -33,7 +34,7 @@ Headers Redactor::headers(const Headers& source) {
   Headers out;
   for (const auto& [name, value] : source) {
     if (name == "content-length" || trace::is_credential_name(name)) continue;
-    const bool is_public = is_label(value) || is_version(value);
+    const bool is_public = is_label(value) || (is_version(value) && value.size() < 16);
     std::string shown = placeholders_.text(value, name.ends_with("id") ? kPrivate : kSetup);
     if (tells_of_software(name) && !placeholders_.keeps(kSetup))
       shown = is_public ? value : public_phrases(value, placeholders_);
@@ -113,6 +114,11 @@ std::string Redactor::member_of_event(const trace::ClientEvent& event, const std
 }
 
 std::string Redactor::member_of_environment(const std::string& key, Value value) {
+  if (key == "launch_flags" && value.is_array()) {
+    std::string words;
+    for (const Value word : value.items()) words += word.string_or_raw() + " ";
+    return json::quote(redact_launch_flags(trim(words), placeholders_));
+  }
   if (key == "quantization" && value.is_object()) {
     json::Object sizes;
     for (const json::Member type : value.members())
@@ -122,7 +128,7 @@ std::string Redactor::member_of_environment(const std::string& key, Value value)
   if (!value.is_string()) return bodies_.unknown(value);
   const std::string text = value.string();
   if (key == "launch_flags") return json::quote(redact_launch_flags(text, placeholders_));
-  if (key == "server") return json::quote(placeholders_.label(text));
+  if (key == "server") return json::quote(public_phrases(text, placeholders_));
   const bool is_revision = key.ends_with("revision") || key.ends_with("sha256") || key.ends_with("version");
   constexpr auto kNames =
       std::to_array<std::string_view>({"model", "model_repository", "artifact", "artifact_repository", "architecture",

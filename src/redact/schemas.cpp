@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "conversation/schema.hpp"
 #include "json/write.hpp"
 #include "redact/calls.hpp"
 #include "redact/vocabulary.hpp"
@@ -57,23 +58,31 @@ void Calls::learn(const std::shared_ptr<const Toolset>& tools) {
   tools_ = tools;
   for (const Tool& tool : tools->all()) {
     names_.insert(tool.name);
-    learn(tool.schema);
+    learn(tool.schema, tool.schema);
   }
 }
 
-void Calls::learn(Value schema) {
-  for (const Value branch : schema.items()) learn(branch);
+void Calls::learn_text_rules(const std::string& name, Value schema, Value root, int depth) {
+  if (!schema.is_object() || depth == 0) return;
+  if (std::string rule = text_rule_of(schema); !rule.empty()) text_rules_[name].insert(std::move(rule));
+  learn_text_rules(name, schema["items"], root, depth - 1);
+  learn_text_rules(name, resolve_reference(root, schema["$ref"]), root, depth - 1);
+  for (const std::string_view keyword : {"anyOf", "oneOf", "allOf"}) {
+    for (const Value branch : schema[keyword].items()) learn_text_rules(name, branch, root, depth - 1);
+  }
+}
+
+void Calls::learn(Value schema, Value root) {
+  for (const Value branch : schema.items()) learn(branch, root);
   for (const json::Member member : schema.members()) {
     const std::string keyword = member.key.string();
     if (const auto bound = member.value.number(); bound && is_bound(keyword)) numbers_.add_bound(*bound);
-    if (holds_schemas(keyword)) learn(member.value);
+    if (holds_schemas(keyword)) learn(member.value, root);
     if (!holds_named_schemas(keyword)) continue;
     for (const json::Member property : member.value.members()) {
       const std::string& name = *names_.insert(property.key.string()).first;
-      for (const Value limited : {property.value, property.value["items"]}) {
-        if (std::string rule = text_rule_of(limited); !rule.empty()) text_rules_[name].insert(std::move(rule));
-      }
-      learn(property.value);
+      learn_text_rules(name, property.value, root, 4);
+      learn(property.value, root);
     }
   }
 }

@@ -126,6 +126,14 @@ std::string Speech::of_tool(std::string_view text) {
 
 std::string Speech::of_server(std::string_view text, Register words) {
   if (placeholders_.keeps(kErrors)) return placeholders_.without_keys(text);
+  // What it quotes of a completion keeps its markup, to the end of that.
+  if (const std::size_t token = text.find(dsml::kDsml);
+      token != std::string_view::npos && text.rfind('<', token) < token) {
+    const Span markup{text.rfind('<', token), std::min(text.find('>', text.rfind(dsml::kDsml)), text.size() - 1) + 1};
+
+    return of_server(text.substr(0, markup.begin), words) + calls_.value(markup.in(text)) +
+           of_server(text.substr(markup.end), words);
+  }
   return public_phrases(text, placeholders_, words, [this](std::string_view word) -> std::optional<std::string> {
     if (calls_.is_declared_name(word) && !is_label(word)) return calls_.tool_name(word);
     return ids_.contains(placeholders_.digest_of(word)) ? std::optional(placeholders_.id(word)) : std::nullopt;

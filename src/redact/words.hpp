@@ -18,8 +18,8 @@ custom dangerous darwin data dead decode deepseek deepseekexception deepseekv de
 deflate defs delta denied description deserialize detail details developer device diff direct disable disabled display
 docker document done ds dsh dsml dsv dtype duplicate dynamo eager edits effort empty enable enabled encoder encoding
 encrypted end endpoint endpoints engine enginecore eos ephemeral error errors et event exceed exceeded exceeds
-exception exec execution exist expected expecting expert expired extra fail failed failure false fc features fetch
-field file filter files fingerprint flags finish flash fmt followed forbidden form format fp frequency function functions gateway
+exception exec execution exist exists expected expecting expert expired extra fail failed fails failure false fc features fetch
+field file filter files fingerprint flag flags finish flash fmt followed forbidden form format fp frequency function functions gateway
 gen generation gguf gpt gptq gpu grammar gzip harness head header headers helper high hit host html http https hybrid id ids
 image immediately include incomplete incorrect index information initialization input inputs inputvalidationerror
 instructions insufficient int integer internal invalid invalidtoolinputerror invoke item items jinja js json keep key
@@ -33,8 +33,8 @@ preceding preceeding predicted prefix presence prevents preview previous pro pro
 property provided provider proxy python quantization quota qwen range rate raw rc reached read reason reasoner
 reasoning received recognized redacted reduce reference refusal refused registered rejected relay reminder repository request
 requested requests required requires reset resolve resource resp responding response responses result results retry
-return revision role roles root rs rule runtime runtimeerror safetensors sandbox scale schema scripted sdk search sec
-seed seq sequence served server service session sglang sha signature simulated simulation size slot source specific
+return revision risk role roles root rs rule runtime runtimeerror safetensors sandbox scale schema scripted sdk search sec
+seed seq sequence serve served server service session sglang sha signature simulated simulation size slot source specific
 specified speculative srv stainless starting status stop store stream streaming strict string successive summary
 support supported syntax system temperature template tensor text thinking thread tier time timed timeout timings title
 token tokenizer tokens tool toolcall toolcalls tools tooltrace toolu top total traceback transfer tried true truncated

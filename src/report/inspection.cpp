@@ -73,9 +73,7 @@ void Inspection::add(const trace::Line& line) {
   const auto* const exchange = std::get_if<trace::Exchange>(&line);
   if (exchange == nullptr) {
     const auto& note = std::get<trace::Note>(line);
-    if (note.kind == trace::Note::Kind::environment)
-      environment_ =
-          trace::names_other_server(environment_, note) ? note : trace::merge_environments(environment_, {note});
+    if (note.kind == trace::Note::Kind::environment) environment_ = trace::later_environment(environment_, note);
     diagnoser_.add(note);
     return;
   }

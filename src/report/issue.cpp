@@ -81,7 +81,7 @@ class Issue {
       if (note == nullptr || note->kind != trace::Note::Kind::environment || is_past_its_server) continue;
       const bool is_other = trace::names_other_server(environment_, *note);
       is_past_its_server = is_other && std::ssize(exchanges_) >= turn_ && &line != &facts.lines.back();
-      if (!is_past_its_server) environment_ = is_other ? *note : trace::merge_environments(environment_, {*note});
+      if (!is_past_its_server) environment_ = trace::later_environment(environment_, *note);
     }
   }
 

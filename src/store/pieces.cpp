@@ -32,8 +32,8 @@ Pieces::Reference Pieces::put_piece(std::string_view bytes, Digest key) {
   std::optional<std::int64_t> id =
       indexed ? database_.integer("SELECT id FROM pieces WHERE digest = ?", indexed) : std::nullopt;
   if (!id) {
-    database_.run("INSERT INTO pieces (digest, content) VALUES (?, ?)", indexed, pack(bytes));
-    id = database_.last_row();
+    id = ++last_id_;
+    database_.run("INSERT INTO pieces VALUES (?, ?, ?)", id, indexed, pack(bytes));
   }
   return ids_.put(key, *id);
 }
@@ -49,7 +49,7 @@ std::string Pieces::put(std::string_view text, std::span<const protocol::Piece> 
       const bool is_boundary = mix(0, static_cast<Hash>(level[end - 1])) % kUsualGroup == 0;
       if (end - begin < kLongestManifest && (!is_boundary || end - begin < 2)) continue;
       const std::string group = pack_numbers(std::span(level).subspan(begin, end - begin));
-      above.push_back(-put_piece(group, digest(group, seed_)));
+      above.push_back(-put_piece(group, digest(group, ~seed_)));
       begin = end;
     }
     // The unfinished last group changes with every turn, so it stays in the manifest.
@@ -71,9 +71,9 @@ std::string Pieces::put(std::string_view text, std::string_view separator) {
 const std::string& Pieces::load(Reference reference) {
   const std::int64_t id = std::abs(reference);
   if (const std::string* known = contents_.find(id)) return *known;
-  Query row = database_.query("SELECT content FROM pieces WHERE id = ?", id);
-  if (!row.next()) throw Error("the store is damaged: a piece of a request is missing");
-  std::string content = unpack(row.bytes(0));
+  const Query row = database_.query("SELECT content FROM pieces WHERE id = ?", id);
+  if (!row->next()) throw Error("the store is damaged: a piece of a request is missing");
+  std::string content = unpack(row->bytes(0));
   const std::size_t weight = content.size();
   return contents_.put(id, std::move(content), weight);
 }
@@ -96,11 +96,9 @@ std::string Pieces::get(std::string_view manifest) {
   return text;
 }
 
-void Pieces::mark(std::string_view manifest, std::unordered_set<std::int64_t>& used) {
+void Pieces::mark(std::string_view manifest, UsedPieces& used) {
   for (const Reference reference : unpack_numbers(manifest)) {
-    if (!used.insert(reference).second || reference > 0) continue;
-    used.insert(-reference);
-    mark(load(reference), used);
+    if (used.add(std::abs(reference)) && reference < 0) mark(load(reference), used);
   }
 }
 

@@ -7,14 +7,32 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "protocol/cut.hpp"
-#include "store/sqlite.hpp"
+#include "store/database.hpp"
 #include "support/cache.hpp"
 
 namespace tooltrace::store {
+
+/// A set of the pieces between two ids.
+class UsedPieces {
+ public:
+  UsedPieces(std::int64_t first, std::int64_t last)
+      : first_(first), marks_(static_cast<std::size_t>(last - first + 1)) {}
+
+  /// Gives whether it is new.
+  bool add(std::int64_t id) {
+    const bool is_new = !has(id);
+    marks_[static_cast<std::size_t>(id - first_)] = true;
+    return is_new;
+  }
+  [[nodiscard]] bool has(std::int64_t id) const { return marks_.at(static_cast<std::size_t>(id - first_)); }
+
+ private:
+  std::int64_t first_;
+  std::vector<bool> marks_;
+};
 
 class Pieces {
  public:
@@ -27,7 +45,9 @@ class Pieces {
   std::string get(std::string_view manifest);
 
   /// Adds the ids of all the pieces that a manifest needs.
-  void mark(std::string_view manifest, std::unordered_set<std::int64_t>& used);
+  void mark(std::string_view manifest, UsedPieces& used);
+  /// New pieces get the ids after this one.
+  void continue_after(std::int64_t last_id) { last_id_ = last_id; }
   /// Call it when rows may have gone: after a rollback, or a removal by another process.
   void forget();
 
@@ -41,6 +61,7 @@ class Pieces {
 
   Database& database_;
   Hash seed_;
+  std::int64_t last_id_ = 0;
   Cache<Digest, std::int64_t, DigestHasher> ids_;
   Cache<std::int64_t, std::string> contents_;
 };

@@ -17,74 +17,72 @@ Time time_from(std::int64_t column) { return Time(Micros(column)); }
 
 }  // namespace
 
-Reader::Reader(Store& store)
-    : store_(store), database_(store.database()), snapshot_(database_, Transaction::Kind::read) {
+Reader::Reader(Store& store) : store_(store), database_(store.database()), snapshot_(database_, Access::read) {
   store_.catch_up();
 }
 
 trace::Line Reader::load(EntryId id) {
-  Query row = database_.query(
+  const Query row = database_.query(
       "SELECT summary, started, streamed, request_headers, request, prompt, unserialised, arrivals, answer, raw, "
       "forwarded, delivered "
       "FROM entries WHERE id = ?",
       id);
-  row.next();
-  const std::string summary = unpack(row.bytes(0));
+  row->next();
+  const std::string summary = unpack(row->bytes(0));
   const json::Document document(summary);
   trace::Line line = trace::read_line(document.root());
   auto* exchange = std::get_if<trace::Exchange>(&line);
   if (exchange == nullptr) return line;
   Pieces& pieces = store_.pieces();
   const auto text = [&](int column) {
-    return row.is_null(column) ? std::nullopt : std::optional(pieces.get(row.bytes(column)));
+    return row->is_null(column) ? std::nullopt : std::optional(pieces.get(row->bytes(column)));
   };
-  if (!row.is_null(1)) exchange->started = time_from(row.integer(1));
-  exchange->streamed = row.integer(2) != 0;
-  const std::string headers = pieces.get(row.bytes(3));
+  if (!row->is_null(1)) exchange->started = time_from(row->integer(1));
+  exchange->streamed = row->integer(2) != 0;
+  const std::string headers = pieces.get(row->bytes(3));
   const json::Document header_document(headers);
   exchange->request_headers = trace::read_headers(header_document.root());
-  exchange->request = pieces.get(row.bytes(4));
+  exchange->request = pieces.get(row->bytes(4));
   exchange->prompt = text(5);
   exchange->messages_before_serialization = text(6);
-  exchange->arrivals = unpack_arrivals(row.bytes(7));
-  exchange->answer = unpack(row.bytes(8));
-  if (!row.is_null(9)) exchange->raw = unpack(row.bytes(9));
+  exchange->arrivals = unpack_arrivals(row->bytes(7));
+  exchange->answer = unpack(row->bytes(8));
+  if (!row->is_null(9)) exchange->raw = unpack(row->bytes(9));
   exchange->forwarded_request = text(10);
-  if (!row.is_null(11)) exchange->delivered = unpack(row.bytes(11));
+  if (!row->is_null(11)) exchange->delivered = unpack(row->bytes(11));
   return line;
 }
 
-void Reader::read_ids(Query ids, const OnLine& on_line) {
-  while (ids.next()) on_line(load(ids.integer(0)));
-}
-
 void Reader::read_all(const OnLine& on_line) {
-  read_ids(database_.query("SELECT id FROM entries ORDER BY id"), on_line);
+  for_each_row(database_, "SELECT id FROM entries WHERE id > ? ORDER BY id LIMIT 4096",
+               [&](const Rows& row) { on_line(load(row.integer(0))); });
 }
 
 void Reader::read_source(EntryId source, const OnLine& on_line) {
-  read_ids(database_.query("SELECT id FROM entries WHERE id >= ?1 AND source = ?1 ORDER BY id", source), on_line);
+  for (const Query ids = database_.query("SELECT id FROM entries WHERE id >= ?1 AND source = ?1 ORDER BY id", source);
+       ids->next();)
+    on_line(load(ids->integer(0)));
 }
 
 std::vector<EntryId> Reader::context_of(EntryId conversation) {
   std::vector<EntryId> ids;
-  const auto add = [&ids](Query rows) {
-    while (rows.next()) ids.push_back(rows.integer(0));
+  const auto add = [&ids](const Query& rows) {
+    while (rows->next()) ids.push_back(rows->integer(0));
   };
-  Query sources = database_.query(
+  const Query sources = database_.query(
       "SELECT source, min(id), max(id) FROM entries WHERE conversation = ? AND kind = 0 GROUP BY source", conversation);
-  while (sources.next()) {
+  while (sources->next()) {
     // The first environments say what the user stated, and the last what ran. Logs count from the last end, and what
     // follows counts up to the next.
     add(database_.query(R"(
-WITH notes AS NOT MATERIALIZED (SELECT id, kind FROM entries WHERE conversation IS NULL AND kind > 1 AND source = ?1)
+WITH notes AS NOT MATERIALIZED (SELECT id, kind FROM entries WHERE kind > 2 AND source = ?1)
 SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id LIMIT 8) AS earliest
 UNION ALL SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id DESC LIMIT 8) AS latest
 UNION ALL SELECT id FROM notes WHERE kind = 4 AND id < ?2
   AND id > coalesce((SELECT max(id) FROM notes WHERE kind = 5 AND id < ?2), 0)
-UNION ALL SELECT id FROM notes WHERE kind IN (2, 3, 4, 5, 6) AND id > ?2
+UNION ALL SELECT id FROM notes WHERE kind IN (3, 4, 5, 6) AND id > ?2
   AND id <= coalesce((SELECT min(id) FROM notes WHERE kind = 5 AND id > ?3), 9223372036854775807))",
-                        sources.integer(0), sources.integer(1), sources.integer(2)));
+                        sources->integer(0), sources->integer(1), sources->integer(2)));
   }
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
@@ -103,20 +101,20 @@ std::optional<trace::Exchange> Reader::read_exchange(EntryId conversation, std::
 Hash Reader::revision_of(EntryId conversation) {
   Hash revision = 0;
   for (const EntryId id : context_of(conversation)) revision = mix(revision, static_cast<Hash>(id));
-  Query row = database_.query(
+  const Query row = database_.query(
       "SELECT count(*), max(id), sum(length(summary)), sum(length(answer)), sum(length(raw)), "
       "sum(length(unserialised)) FROM entries WHERE conversation = ?",
       conversation);
-  row.next();
-  for (int column = 0; column < 6; ++column) revision = mix(revision, static_cast<Hash>(row.integer(column)));
+  row->next();
+  for (int column = 0; column < 6; ++column) revision = mix(revision, static_cast<Hash>(row->integer(column)));
   return revision;
 }
 
 void Reader::read_conversation(EntryId conversation, const OnLine& on_line) {
   require_conversation(database_, conversation);
   std::vector<EntryId> ids = context_of(conversation);
-  for (Query own = database_.query("SELECT id FROM entries WHERE conversation = ?", conversation); own.next();)
-    ids.push_back(own.integer(0));
+  for (const Query own = database_.query("SELECT id FROM entries WHERE conversation = ?", conversation); own->next();)
+    ids.push_back(own->integer(0));
   std::ranges::sort(ids);
   for (const EntryId id : ids) on_line(load(id));
 }
@@ -130,12 +128,12 @@ bool Reader::was_imported(EntryId conversation) {
 
 std::vector<std::pair<EntryId, std::int64_t>> Reader::places_in(EntryId source) {
   std::vector<std::pair<EntryId, std::int64_t>> places;
-  Query rows = database_.query(
+  const Query rows = database_.query(
       "SELECT coalesce(conversation, 0), (SELECT count(*) FROM entries earlier WHERE earlier.conversation = "
       "own.conversation AND earlier.kind = 0 AND earlier.id <= own.id) "
       "FROM entries own WHERE id >= ?1 AND source = ?1 AND kind < 2 ORDER BY id",
       source);
-  while (rows.next()) places.emplace_back(rows.integer(0), rows.integer(1));
+  while (rows->next()) places.emplace_back(rows->integer(0), rows->integer(1));
   return places;
 }
 
@@ -144,37 +142,37 @@ std::vector<ConversationSummary> Reader::conversations(std::size_t most, EntryId
   std::unordered_set<EntryId> seen;
   for (EntryId scanned = 0; found.size() < most && scanned != before;) {
     scanned = before;
-    Query latest = database_.query(
+    const Query latest = database_.query(
         "SELECT id, conversation FROM entries WHERE kind = 0 AND id < ? ORDER BY id DESC LIMIT 512", before);
-    while (found.size() < most && latest.next()) {
-      before = latest.integer(0);
-      if (!seen.insert(latest.integer(1)).second) continue;
-      Query totals = database_.query(
+    while (found.size() < most && latest->next()) {
+      before = latest->integer(0);
+      if (!seen.insert(latest->integer(1)).second) continue;
+      const Query totals = database_.query(
           "SELECT count(*), min(coalesce(started, recorded)), max(coalesce(started, recorded)), max(id) FROM entries "
           "WHERE conversation = ? AND kind = 0",
-          latest.integer(1));
-      totals.next();
-      if (totals.integer(3) != before) continue;  // It has gone on since, and stands on an earlier page.
-      found.push_back({latest.integer(1), static_cast<std::size_t>(totals.integer(0)), time_from(totals.integer(1)),
-                       time_from(totals.integer(2)), before});
+          latest->integer(1));
+      totals->next();
+      if (totals->integer(3) != before) continue;  // It has gone on since, and stands on an earlier page.
+      found.push_back({latest->integer(1), static_cast<std::size_t>(totals->integer(0)), time_from(totals->integer(1)),
+                       time_from(totals->integer(2)), before});
     }
   }
   return found;
 }
 
 std::optional<EntryId> Reader::latest_conversation() {
-  Query rows = database_.query(
+  const Query rows = database_.query(
       "SELECT conversation, has_tools, recorded, source FROM entries WHERE kind = 0 AND source NOT IN (SELECT source "
-      "FROM sources WHERE origin = 2) ORDER BY id DESC");
-  if (!rows.next())
+      "FROM sources WHERE origin = 2) ORDER BY id DESC LIMIT 2");
+  if (!rows->next())
     return database_.integer("SELECT conversation FROM entries WHERE kind = 0 ORDER BY id DESC LIMIT 1");
-  const EntryId latest = rows.integer(0);
-  const Time oldest = time_from(rows.integer(2)) - kSideRequestWindow;
-  const EntryId source = rows.integer(3);
+  const EntryId latest = rows->integer(0);
+  const Time oldest = time_from(rows->integer(2)) - kSideRequestWindow;
+  const EntryId source = rows->integer(3);
   // A side request is a single exchange, so only one other is looked behind.
-  if (rows.integer(1) != 0 || !rows.next()) return latest;
-  return rows.integer(1) != 0 && rows.integer(3) == source && time_from(rows.integer(2)) >= oldest ? rows.integer(0)
-                                                                                                   : latest;
+  if (rows->integer(1) != 0 || !rows->next()) return latest;
+  return rows->integer(1) != 0 && rows->integer(3) == source && time_from(rows->integer(2)) >= oldest ? rows->integer(0)
+                                                                                                      : latest;
 }
 
 std::size_t Reader::count_other_exchanges() {
@@ -184,7 +182,7 @@ std::size_t Reader::count_other_exchanges() {
 
 void require_conversation(Database& database, EntryId conversation) {
   if (!database.integer("SELECT 1 FROM entries WHERE conversation = ? LIMIT 1", conversation)) {
-    throw Error(fmt::format("the store {} has no conversation {}. tooltrace traces list shows the ids", database.path(),
+    throw Error(fmt::format("the store {} has no conversation {}. tooltrace traces list shows the ids", database.name(),
                             conversation));
   }
 }

@@ -53,7 +53,7 @@ class Reader {
 
  private:
   trace::Line load(EntryId id);
-  void read_ids(Query ids, const OnLine& on_line);
+
   std::vector<EntryId> context_of(EntryId conversation);
 
   Store& store_;

@@ -1,86 +1,200 @@
 #include "store/removal.hpp"
 
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
 #include <limits>
-#include <unordered_set>
+#include <span>
+#include <thread>
 
 #include "store/reader.hpp"
 
 namespace tooltrace::store {
 namespace {
 
-/// Rewriting the file holds the lock, so a store with more than this left keeps its free pages for new rows instead.
-constexpr std::int64_t kMostPagesToRewrite = 65'536;
+constexpr std::size_t kRowsInStep = 256;
+constexpr EntryId kNoLimit = std::numeric_limits<EntryId>::max();
 
-void sweep_pieces(Store& store) {
+struct Cancelled : std::exception {};
+
+class Removal {
+ public:
+  explicit Removal(Store& store, std::function<bool()> is_cancelled = nullptr)
+      : store_(store), database_(store.database()), is_cancelled_(std::move(is_cancelled)) {
+    database_.erase_what_is_deleted();
+  }
+
+  /// With `cutoff`, one that has gone on since it was chosen stays.
+  void delete_conversations(std::span<const EntryId> conversations, EntryId cutoff = kNoLimit) {
+    in_steps(conversations, [&](EntryId conversation) {
+      const Query totals =
+          database_.query("SELECT count(*), max(id) FROM entries WHERE conversation = ?", conversation);
+      totals->next();
+      if (totals->integer(1) >= cutoff) return std::size_t{1};
+      database_.run(
+          "DELETE FROM turns WHERE (turn, context, id) IN (SELECT turn, context, id FROM entries WHERE conversation = "
+          "?)",
+          conversation);
+      database_.run("DELETE FROM entries WHERE conversation = ?", conversation);
+      return static_cast<std::size_t>(totals->integer(0));
+    });
+  }
+
+  void delete_entries(std::span<const EntryId> ids) {
+    in_steps(ids, [this](EntryId id) {
+      database_.run("DELETE FROM entries WHERE id = ?", id);
+      return 1;
+    });
+  }
+
+  /// Writers go on meanwhile, and may take up a piece that looked unused. So such pieces are first put out of their
+  /// reach, and only those that are still unused after that are deleted.
+  void sweep_pieces() {
+    const std::vector<std::int64_t> doubtful = unused_pieces();
+    in_steps(doubtful, [this](std::int64_t id) {
+      database_.run("UPDATE pieces SET digest = NULL WHERE id = ? AND digest IS NOT NULL", id);
+      return 1;
+    });
+    in_steps(std::array<std::int64_t, 1>{}, [this](std::int64_t /*once*/) {
+      database_.run("UPDATE state SET removals = removals + 1");
+      return 1;
+    });
+    std::vector<std::int64_t> unused;
+    if (!doubtful.empty()) std::ranges::set_intersection(doubtful, unused_pieces(), std::back_inserter(unused));
+    in_steps(unused, [&](std::int64_t id) {
+      // The last row stays, empty, so that no id is given twice.
+      database_.run(id == last_piece_ ? "UPDATE pieces SET content = substr(content, 1, 0) WHERE id = ?"
+                                      : "DELETE FROM pieces WHERE id = ?",
+                    id);
+      return 1;
+    });
+  }
+
+  void give_room_back() {
+    try {
+      database_.tidy(true);
+    } catch (const Busy&) {
+      return;  // The rows are gone. Their pages are used again.
+    }
+  }
+
+ private:
+  void check_cancellation() const {
+    if (is_cancelled_ && is_cancelled_()) throw Cancelled();
+  }
+
+  /// `work` gives the number of rows that it changed.
+  void in_steps(std::span<const std::int64_t> items, const std::function<std::size_t(std::int64_t)>& work) {
+    for (auto item = items.begin(); item != items.end();) {
+      check_cancellation();
+      Transaction transaction(database_, Access::write);
+      const auto start = std::chrono::steady_clock::now();
+      database_.run(
+          "UPDATE state SET highest_removed = (SELECT max(id) FROM entries) WHERE highest_removed < (SELECT max(id) "
+          "FROM entries)");
+      for (std::size_t rows = 0; item != items.end() && rows < kRowsInStep; ++item) rows += work(*item);
+      transaction.commit();
+      // SQLite's lock has no queue, so a waiting gateway needs a gap to find.
+      if (item != items.end()) std::this_thread::sleep_for(std::chrono::steady_clock::now() - start);
+    }
+  }
+
+  /// In the order of their ids.
+  std::vector<std::int64_t> unused_pieces() {
+    const Transaction snapshot(database_, Access::read);
+    last_piece_ = database_.integer("SELECT max(id) FROM pieces").value_or(0);
+    UsedPieces used(database_.integer("SELECT min(id) FROM pieces").value_or(0), last_piece_);
+    for_each_row(database_,
+                 "SELECT id, request_headers, request, forwarded, prompt, unserialised FROM entries WHERE id > ? ORDER "
+                 "BY id LIMIT 4096",
+                 [&](const Rows& row) {
+                   check_cancellation();
+                   for (int column = 1; column <= 5; ++column) store_.pieces().mark(row.bytes(column), used);
+                 });
+    std::vector<std::int64_t> unused;
+    for_each_row(database_, "SELECT id FROM pieces WHERE id > ? ORDER BY id LIMIT 4096", [&](const Rows& row) {
+      if (!used.has(row.integer(0))) unused.push_back(row.integer(0));
+    });
+    return unused;
+  }
+
+  Store& store_;
+  Database& database_;
+  std::function<bool()> is_cancelled_;
+  std::int64_t last_piece_ = 0;
+};
+
+/// What lies wholly below this id may go.
+EntryId find_cutoff(Store& store, const Pruning& pruning) {
   Database& database = store.database();
-  std::unordered_set<std::int64_t> used;
-  for (Query rows = database.query(
-           "SELECT request_headers, request, forwarded, prompt, unserialised FROM entries WHERE kind < 2");
-       rows.next();) {
-    for (int column = 0; column < 5; ++column) store.pieces().mark(rows.bytes(column), used);
+  Reader reader(store);
+  EntryId cutoff = database.integer("SELECT max(id) FROM entries").value_or(0) + 1;
+  if (pruning.before) {
+    const std::int64_t time = pruning.before->time_since_epoch().count();
+    cutoff = database.integer("SELECT id FROM entries WHERE recorded >= ? ORDER BY id LIMIT 1", time).value_or(cutoff);
   }
-  std::vector<std::int64_t> unused;
-  for (Query rows = database.query("SELECT id FROM pieces"); rows.next();) {
-    if (!used.contains(rows.integer(0))) unused.push_back(rows.integer(0));
+  if (pruning.keep > 0) {
+    const std::vector<ConversationSummary> kept = reader.conversations(*pruning.keep);
+    cutoff = std::min(cutoff, kept.empty() ? 0 : kept.back().last_id);
   }
-  for (const std::int64_t id : unused) database.run("DELETE FROM pieces WHERE id = ?", id);
+  if (pruning.most_bytes) {
+    const std::int64_t used = database.used_bytes();
+    if (used <= *pruning.most_bytes) return 0;
+    const double excess = 1 - (0.9 * static_cast<double>(*pruning.most_bytes) / static_cast<double>(used));
+    const auto rows = static_cast<double>(database.integer("SELECT count(*) FROM entries").value_or(0));
+    const auto skipped = static_cast<std::int64_t>(std::ceil(rows * excess));
+    cutoff = std::min(
+        cutoff, database.integer("SELECT id FROM entries ORDER BY id LIMIT 1 OFFSET ?", skipped).value_or(cutoff));
+  }
+  return cutoff;
 }
 
-template <typename Delete>
-void remove(Store& store, const Delete& delete_entries) {
-  Database& database = store.database();
-  database.execute("PRAGMA secure_delete = ON");
-  Transaction transaction(database, Transaction::Kind::write);
-  store.catch_up();
-  database.run(
-      "UPDATE state SET removals = removals + 1, highest_removed = max(highest_removed, coalesce((SELECT max(id) FROM "
-      "entries), 0))");
-  if (!delete_entries(database)) return;
-  database.run("DELETE FROM turns WHERE id NOT IN (SELECT id FROM entries)");
-  sweep_pieces(store);
-  transaction.commit();
-  try {
-    const std::int64_t pages = database.integer("PRAGMA page_count").value_or(0);
-    if (pages - database.integer("PRAGMA freelist_count").value_or(0) <= kMostPagesToRewrite)
-      database.execute("VACUUM");
-    database.execute("PRAGMA wal_checkpoint(TRUNCATE)");
-  } catch (const Busy&) {
-    return;  // The rows are gone. Their pages are used again.
-  }
+std::vector<EntryId> ids_of(const Query& rows) {
+  std::vector<EntryId> ids;
+  while (rows->next()) ids.push_back(rows->integer(0));
+  return ids;
 }
 
 }  // namespace
 
 void remove_conversations(Store& store, const std::vector<EntryId>& conversations) {
-  remove(store, [&](Database& database) {
-    for (const EntryId conversation : conversations) require_conversation(database, conversation);
-    for (const EntryId conversation : conversations)
-      database.run("DELETE FROM entries WHERE conversation = ?", conversation);
-    return true;
-  });
+  for (const EntryId conversation : conversations) require_conversation(store.database(), conversation);
+  Removal removal(store);
+  removal.delete_conversations(conversations);
+  removal.sweep_pieces();
+  removal.give_room_back();
 }
 
 std::size_t prune(Store& store, const Pruning& pruning) {
-  constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
-  const std::int64_t before = pruning.before ? pruning.before->time_since_epoch().count() : kNoLimit;
-  std::vector<EntryId> old;
-  remove(store, [&](Database& database) {
-    Query rows = database.query(
-        "SELECT conversation, max(recorded) FROM entries WHERE conversation IS NOT NULL GROUP BY conversation ORDER BY "
-        "max(id) DESC");
-    for (std::size_t rank = 0; rows.next(); ++rank) {
-      if (rank >= pruning.keep.value_or(0) && rows.integer(1) < before) old.push_back(rows.integer(0));
-    }
-    if (pruning.dry_run) return false;
-    for (const EntryId conversation : old) database.run("DELETE FROM entries WHERE conversation = ?", conversation);
+  Database& database = store.database();
+  const EntryId cutoff = find_cutoff(store, pruning);
+  const std::vector<EntryId> old =
+      ids_of(database.query("SELECT conversation FROM entries WHERE conversation < ?1 GROUP BY conversation HAVING "
+                            "max(id) < ?1 ORDER BY conversation",
+                            cutoff));
+  if (pruning.dry_run) return old.size();
+  const bool is_beside_gateway = pruning.is_cancelled != nullptr;
+  try {
+    Removal removal(store, pruning.is_cancelled);
+    removal.delete_conversations(old, cutoff);
     // Lines of no conversation go too, unless one that stays came from the same run and may need them.
-    const std::int64_t first_kept = database.integer("SELECT min(conversation) FROM entries").value_or(kNoLimit);
-    database.run(
-        "DELETE FROM entries WHERE conversation IS NULL AND recorded < ? AND id < ? "
-        "AND (kind = 1 OR source NOT IN (SELECT source FROM entries WHERE conversation IS NOT NULL))",
-        before, pruning.keep ? first_kept : kNoLimit);
-    return true;
-  });
+    const std::vector<EntryId> loose =
+        ids_of(is_beside_gateway
+                   ? database.query("SELECT id FROM entries WHERE conversation IS NULL AND id < ?1 AND kind <> 3 "
+                                    "AND (kind = 1 OR id < coalesce((SELECT min(conversation) FROM entries WHERE "
+                                    "conversation IS NOT NULL), ?1))",
+                                    cutoff)
+                   : database.query("SELECT id FROM entries WHERE conversation IS NULL AND id < ? "
+                                    "AND (kind = 1 OR source NOT IN (SELECT DISTINCT source FROM entries WHERE "
+                                    "conversation IS NOT NULL))",
+                                    cutoff));
+    removal.delete_entries(loose);
+    if (!is_beside_gateway || !old.empty() || !loose.empty()) removal.sweep_pieces();
+    if (!is_beside_gateway) removal.give_room_back();
+  } catch (const Cancelled&) {
+    return 0;  // The next sweep finds what this one left.
+  }
   return old.size();
 }
 

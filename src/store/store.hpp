@@ -1,13 +1,15 @@
-// The record of all traffic, in one SQLite file that several processes may share. docs/store.md describes its tables.
+// The record of all traffic, in SQLite or PostgreSQL. Several processes may share it. docs/store.md describes its
+// tables.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "store/database.hpp"
 #include "store/pieces.hpp"
-#include "store/sqlite.hpp"
 
 namespace tooltrace::store {
 
@@ -30,23 +32,20 @@ enum class Origin : std::uint8_t { gateway = 0, file = 1, experiment = 2 };
 struct State {
   /// How many times entries have been removed.
   std::int64_t removals = 0;
-  /// No id up to this one is given again.
-  EntryId highest_removed = 0;
+  /// The highest id that was ever given.
+  EntryId last_id = 0;
   /// The turns up to this entry are in the table `turns`.
   EntryId filed = 0;
 };
-
-/// `traces.db` under the XDG state folder.
-std::filesystem::path default_path();
 
 /// An open store, for one thread at a time.
 class Store {
  public:
   enum class IfMissing : std::uint8_t { create, fail };
 
-  Store(const std::filesystem::path& path, IfMissing if_missing);
+  Store(const Location& location, IfMissing if_missing);
 
-  Database& database() { return database_; }
+  Database& database() { return *database_; }
   Pieces& pieces() { return pieces_; }
   /// Random, and the same for the store's whole life. It keys the hashes of credentials.
   [[nodiscard]] const std::string& secret() const { return secret_; }
@@ -58,10 +57,13 @@ class Store {
   [[nodiscard]] const State& state() const { return state_; }
 
  private:
-  Database database_;
+  std::unique_ptr<Database> database_;
   std::string secret_;
   Pieces pieces_;
   State state_;
 };
+
+/// Reads a table in batches. `sql` takes the last id that was read, and gives the next rows, each starting with its id.
+void for_each_row(Database& database, const char* sql, const std::function<void(const Rows&)>& on_row);
 
 }  // namespace tooltrace::store

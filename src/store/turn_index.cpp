@@ -14,7 +14,7 @@ constexpr std::size_t kEnoughWithSameIds = 2;
 
 std::int64_t column(Hash value) { return static_cast<std::int64_t>(value); }
 
-IndexedTurn turn_in(const Query& row) {
+IndexedTurn turn_in(const Rows& row) {
   const auto hash_at = [&row](int index) { return static_cast<Hash>(row.integer(index)); };
   return {{hash_at(0), hash_at(1), hash_at(2), hash_at(3)}, row.integer(4), row.integer(5)};
 }
@@ -36,12 +36,12 @@ bool TurnIndex::refresh(const std::function<void(const TurnKey&)>& on_new) {
   if (std::exchange(filed_, state.filed) != state.filed || !is_continuous) {
     std::erase_if(unfiled_, [&](const auto& entry) { return entry.second.id <= filed_ || !is_continuous; });
   }
-  for (Query row = store_.database().query(
+  for (const Query row = store_.database().query(
            "SELECT turn, context, call_ids, reasoning, id, conversation FROM entries WHERE id > ? ORDER BY id", seen_);
-       row.next();) {
-    const IndexedTurn turn = turn_in(row);
+       row->next();) {
+    const IndexedTurn turn = turn_in(*row);
     seen_ = turn.id;
-    if (row.is_null(0)) continue;
+    if (row->is_null(0)) continue;
     if (on_new) on_new(turn.key);
     if (turn.id <= filed_) continue;
     unfiled_.emplace(history_slot(turn.key), turn);
@@ -51,9 +51,9 @@ bool TurnIndex::refresh(const std::function<void(const TurnKey&)>& on_new) {
   return is_continuous;
 }
 
-std::vector<IndexedTurn> TurnIndex::collect(Query filed, std::optional<Hash> slot) const {
+std::vector<IndexedTurn> TurnIndex::collect(const Query& filed, std::optional<Hash> slot) const {
   std::vector<IndexedTurn> found;
-  while (filed.next()) found.push_back(turn_in(filed));
+  while (filed->next()) found.push_back(turn_in(*filed));
   if (!slot) return found;
   const auto [first, last] = unfiled_.equal_range(*slot);
   for (auto entry = first; entry != last; ++entry) found.push_back(entry->second);

@@ -51,7 +51,7 @@ class TurnIndex {
   static void file(Store& store, EntryId last_id, EntryId fewest);
 
  private:
-  [[nodiscard]] std::vector<IndexedTurn> collect(Query filed, std::optional<Hash> slot) const;
+  [[nodiscard]] std::vector<IndexedTurn> collect(const Query& filed, std::optional<Hash> slot) const;
 
   Store& store_;
   std::int64_t removals_ = -1;

@@ -3,16 +3,14 @@
 #include <algorithm>
 
 #include "conversation/call_check.hpp"
-#include "store/packing.hpp"
-#include "trace/format.hpp"
-#include "trace/reading.hpp"
+#include "store/call_index.hpp"
 
 namespace tooltrace::store {
 namespace {
 
 constexpr std::size_t kMemoBudget = std::size_t{64} << 20U;
 /// A reader of a write-ahead log waits only while another process recovers or closes the store.
-constexpr int kLockWaitMilliseconds = 1000;
+constexpr std::chrono::seconds kLockWait{1};
 
 Hash memo_key(const TurnKey& key) { return mix(key.turn, key.context); }
 
@@ -36,9 +34,9 @@ bool has_same_calls(const Message& original, const Message& copy) {
 
 }  // namespace
 
-TurnMemory::TurnMemory(const std::filesystem::path& path)
-    : store_(path, Store::IfMissing::fail), index_(store_), memos_(kMemoBudget) {
-  store_.database().wait_for_locks(kLockWaitMilliseconds);
+TurnMemory::TurnMemory(const Location& location)
+    : store_(location, Store::IfMissing::fail), index_(store_), memos_(kMemoBudget) {
+  store_.database().wait_for_locks(kLockWait);
 }
 
 std::optional<IndexedTurn> TurnMemory::choose(const TurnKey& key, const Message& turn, const Memo* anchor,
@@ -61,14 +59,10 @@ std::optional<IndexedTurn> TurnMemory::choose(const TurnKey& key, const Message&
 }
 
 KnownTurnPtr TurnMemory::load(EntryId id, const Message& turn) {
-  Query row =
+  const Query row =
       store_.database().query("SELECT summary, streamed, coalesce(delivered, answer) FROM entries WHERE id = ?", id);
-  if (!row.next()) return nullptr;
-  const std::string summary = unpack(row.bytes(0));
-  const json::Document document(summary);
-  auto exchange = std::get<trace::Exchange>(trace::read_line(document.root()));
-  exchange.streamed = row.integer(1) != 0;
-  Answer answer = trace::read_answer(exchange.protocol().value_or(Protocol::chat), exchange, unpack(row.bytes(2)));
+  if (!row->next()) return nullptr;
+  Answer answer = answer_in(*row);
   if (!has_same_calls(answer.message, turn)) return nullptr;
   return std::make_shared<const KnownTurn>(KnownTurn{id, std::move(answer.message.reasoning)});
 }
@@ -79,7 +73,7 @@ std::vector<KnownTurnPtr> TurnMemory::recall(std::string_view caller, const Requ
     return entry->role == Role::assistant && entry->fingerprint.content != 0;
   };
   if (std::ranges::none_of(request.history, is_turn)) return known;
-  const Transaction snapshot(store_.database(), Transaction::Kind::read);
+  const Transaction snapshot(store_.database(), Access::read);
   store_.catch_up();
   if (!index_.refresh([this](const TurnKey& key) { memos_.erase(memo_key(key)); })) memos_.clear();
   const Hash caller_hash = hash(caller);

@@ -17,7 +17,7 @@ namespace tooltrace::store {
 /// For one thread, with a connection of its own. It sees what any process has committed.
 class TurnMemory {
  public:
-  explicit TurnMemory(const std::filesystem::path& path);
+  explicit TurnMemory(const Location& location);
 
   /// An entry for each of the request's history, null where the turn is not known. With `record_has_gaps`, a turn's
   /// own exchange may be missing while its twin's is there, so only a random call id is taken as proof.

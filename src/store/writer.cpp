@@ -44,11 +44,9 @@ PackedExchange PackedExchange::of(const trace::Exchange& exchange, const trace::
 }
 
 void Writer::begin() {
-  Database& database = store_.database();
-  database.run("BEGIN IMMEDIATE");
+  store_.database().begin(Access::write);
   store_.catch_up();
-  last_id_ =
-      std::max({last_id_, store_.state().highest_removed, database.integer("SELECT max(id) FROM entries").value_or(0)});
+  last_id_ = store_.state().last_id;
   now_ = now().time_since_epoch().count();
 }
 
@@ -57,18 +55,21 @@ void Writer::commit() {
     store_.database().run("INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", source_,
                           static_cast<std::int64_t>(origin_));
   TurnIndex::file(store_, last_id_, kFilingBatch);
-  store_.database().run("COMMIT");
+  store_.database().commit();
+  committed_source_ = source_;
 }
 
 void Writer::tidy() {
   begin();
   TurnIndex::file(store_, last_id_, 1);
-  store_.database().execute("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)");
+  store_.database().commit();
+  store_.database().tidy(false);
 }
 
 void Writer::roll_back() {
   store_.database().roll_back();
   store_.pieces().forget();
+  source_ = committed_source_;
 }
 
 EntryId Writer::take_id() {

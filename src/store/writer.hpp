@@ -67,6 +67,7 @@ class Writer {
   Store& store_;
   EntryId last_id_ = 0;
   std::optional<EntryId> source_;
+  std::optional<EntryId> committed_source_;
   Origin origin_ = Origin::gateway;
   std::int64_t now_ = 0;
 };

@@ -92,6 +92,10 @@ bool names_other_server(const Note& known, const Note& later) {
   return !before.empty() && !after.empty() && before != after;
 }
 
+Note later_environment(const Note& known, const Note& later) {
+  return names_other_server(known, later) ? later : merge_environments(known, {later});
+}
+
 void Environment::update(const Note& note) {
   const json::Document line(note.json);
   if (line["server"].is_set() && !server.empty() && !line["server"].is(server)) *this = {};

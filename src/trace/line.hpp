@@ -139,6 +139,9 @@ Note merge_environments(const Note& first, const std::vector<Note>& later);
 /// Whether both `environment` lines name a server, and not the same.
 bool names_other_server(const Note& known, const Note& later);
 
+/// The two in one, or `later` alone if it names another server.
+Note later_environment(const Note& known, const Note& later);
+
 struct Environment {
   std::string server;
   std::string server_version;

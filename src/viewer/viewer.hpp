@@ -17,7 +17,7 @@ namespace tooltrace::viewer {
 inline constexpr std::string_view kRoot = "/_tooltrace/";
 
 struct Options {
-  std::filesystem::path store;
+  store::Location store;
   /// Either a folder of runs, or the folder of one.
   std::filesystem::path runs;
   std::string token;

@@ -159,6 +159,7 @@ TEST(Run, TheTerminalItsSizeAndControlCBelongToTheAgent) {
     ask "$1"
     echo "got $line after $interrupts"
     exit 5)sh"));
+  EXPECT_THAT(terminal.read_through("\n"), testing::HasSubstr("the viewer is at"));
   EXPECT_EQ(terminal.read_through("\n"), "size 31 97\r\n");
   terminal.resize({.ws_row = 40, .ws_col = 120});
   EXPECT_EQ(terminal.read_through("\n"), "size 40 120\r\n");

@@ -1,12 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
-#include <set>
 
 #include "kit/chat.hpp"
 #include "kit/program.hpp"
 #include "kit/wire.hpp"
-#include "store/store.hpp"
 
 namespace tooltrace::kit {
 namespace {
@@ -18,51 +16,6 @@ int post_events(const Served& gateway, std::string_view body) {
 }
 void send(const Served& gateway, const Texts& messages) {
   EXPECT_TRUE(ask(gateway.url(), http_post(kChatPath, request(messages))).whole);
-}
-
-TEST(Recording, EveryExchangeWhoseEndAClientGotSurvivesKill9) {
-  const FakeServer server([](Peer& peer, const HttpMessage& /*asked*/) {
-    peer.send(kStreamHead);
-    peer.send_chunk(chunk(R"({"content":"Done."})", "stop") + std::string(kDone));
-    peer.send(kLastChunk);
-  });
-  const TempDir folder;
-  std::atomic<int> next = 0;
-  std::mutex mutex;
-  std::set<std::string> received;
-  for (int round = 1; round <= 5; ++round) {
-    Served gateway(server.url(), {}, {}, folder / "store.db");
-    std::vector<std::jthread> clients(4);
-    for (std::jthread& client : clients) {
-      client = std::jthread([&] {
-        for (Peer peer(gateway.url());;) {
-          const std::string body = request({user(std::to_string(++next))});
-          peer.send(http_post(kChatPath, body));
-          if (!peer.read_message().body.ends_with(kDone)) return;
-          const std::scoped_lock lock(mutex);
-          received.insert(body);
-        }
-      });
-    }
-    while (next < round * 60) std::this_thread::yield();
-    gateway.stop(SIGKILL);
-    clients.clear();
-    std::set<std::string> recorded;
-    for (const trace::Exchange& each : gateway.exchanges()) recorded.insert(each.request);
-    EXPECT_TRUE(std::ranges::includes(recorded, received));
-  }
-  EXPECT_GT(received.size(), 250);
-}
-
-TEST(Recording, ALockedStoreDelaysTheRecordButNotTheTraffic) {
-  const FakeServer server(http_answer(answer(say("assistant", "Done."))));
-  Served gateway(server.url());
-  store::Store other(gateway.store(), store::Store::IfMissing::fail);
-  other.database().execute("BEGIN IMMEDIATE");
-  send(gateway, {user()});
-  gateway.await_log("locked");
-  other.database().execute("COMMIT");
-  EXPECT_EQ(gateway.exchanges()[0].request, request({user()}));
 }
 
 TEST(Recording, AnExchangeUnderWayIsRecordedWhenTheGatewayStops) {

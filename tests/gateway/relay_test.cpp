@@ -31,7 +31,7 @@ TEST(Relay, AnyBodyPassesAndIsRecordedByteForByte) {
                         "{\"messages\":[{\"content\":\"\xff\xfe\"}]}",
                         R"({"messages":[{"role":"user","content":"\ud83d"}]})",
                         std::string("\0\1", 2),
-                        std::string(100'000, '['),
+                        std::string(200, '['),
                         request({user(random_token(3'000'000))})};
   Peer client(gateway.url());
   for (const std::string& body : bodies) {

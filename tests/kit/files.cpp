@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "support/crypto.hpp"
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "trace/format.hpp"
 #include "trace/json_lines.hpp"
@@ -12,7 +13,10 @@
 namespace tooltrace::kit {
 
 fs::path source_dir() { return SOURCE_DIR; }
-fs::path program() { return fs::path(BINARY_DIR) / "tooltrace"; }
+fs::path program() {
+  const std::string other = environment_variable("PROGRAM_UNDER_TEST");
+  return other.empty() ? fs::path(BINARY_DIR) / "tooltrace" : fs::path(other);
+}
 fs::path shared_dir() { return source_dir().parent_path() / "shared"; }
 
 std::string read_file(const fs::path& path) {

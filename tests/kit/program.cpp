@@ -9,20 +9,12 @@
 #include <thread>
 #include <utility>
 
+#include "kit/wire.hpp"
 #include "store/reader.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::kit {
 namespace {
-
-/// For what another process does in its own time.
-bool eventually(const std::function<bool()>& is_done) {
-  for (int tries = 0; tries < 4000; ++tries) {
-    if (is_done()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return false;
-}
 
 std::vector<char*> pointers_to(Arguments& texts) {
   std::vector<char*> pointers;
@@ -37,6 +29,14 @@ Arguments joined(Arguments first, const Arguments& second) {
 }
 
 }  // namespace
+
+bool eventually(const std::function<bool()>& is_done) {
+  for (int tries = 0; tries < 4000; ++tries) {
+    if (is_done()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
 
 Child::Child(Arguments arguments, Arguments environment, std::string_view input, const std::string& executable) {
   write_file(folder_ / "in", input);
@@ -104,13 +104,19 @@ Served::Served(const std::string& upstream, const Arguments& flags, const Argume
 
 Served::~Served() {
   if (is_stopped_) return;
-  const Finished finished = stop(SIGTERM);
+  const Finished finished = stop(SIGINT);
   EXPECT_EQ(finished.status, 0) << finished.err;
 }
 
 Finished Served::stop(int signal) {
   is_stopped_ = true;
   return child_.stop(signal);
+}
+
+int Served::metric(const std::string& series) const {
+  const std::string text = ask(url_, "GET /_tooltrace/metrics HTTP/1.1\r\n\r\n").body;
+  const std::size_t at = text.find("\ntooltrace_" + series + " ");
+  return at == std::string::npos ? 0 : std::stoi(text.substr(text.find(' ', at)));
 }
 
 std::vector<trace::Line> Served::lines() const {

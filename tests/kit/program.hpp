@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Finished {
   std::string err;
 };
 
+/// Waits up to twenty seconds for what another process does in its own time.
+bool eventually(const std::function<bool()>& is_done);
+
 class Child {
  public:
   explicit Child(Arguments arguments, Arguments environment = {}, std::string_view input = "",
@@ -26,6 +30,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   Finished wait();
   Finished stop(int signal);
   /// Waits until standard error has `text`, and gives all of it.
@@ -55,11 +60,14 @@ class Served {
   /// Fails the test unless the gateway ends cleanly.
   ~Served();
 
+  [[nodiscard]] pid_t pid() const { return child_.pid(); }
   [[nodiscard]] const std::string& url() const { return url_; }
   [[nodiscard]] const std::string& store() const { return store_; }
   std::string await_log(std::string_view text) { return child_.await_log(text); }
   Finished stop(int signal);
 
+  /// The value of one series, without the prefix `tooltrace_`. 0 if it is not there.
+  [[nodiscard]] int metric(const std::string& series) const;
   [[nodiscard]] std::vector<trace::Line> lines() const;
   /// Waits until at least `count` are recorded.
   [[nodiscard]] std::vector<trace::Exchange> exchanges(std::size_t count = 1) const;

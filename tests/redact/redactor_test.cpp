@@ -19,7 +19,7 @@ namespace {
 
 using redact::Redactor;
 using testing::AllOf;
-using testing::ContainsRegex;
+
 using testing::HasSubstr;
 using testing::Not;
 
@@ -117,6 +117,27 @@ TEST(Redactor, KeepsKnownErrorTextsAndNotWhatTheyQuote) {
   EXPECT_EQ(shown("Failed to parse input at pos 12: Ann is not at the office of 10.2.3.4"),
             "Failed to parse input at pos 12: P1");
   EXPECT_EQ(shown("cannot read /data/models/input from model.server.internal"), "cannot read P1");
+  EXPECT_EQ(shown("Cannot connect to host gpu-node-07:8000"), "Cannot connect to host P1");
+  EXPECT_EQ(shown("invalid input_ids=[0, 128803, 19923] at pos 7311"), "invalid input_ids=[0, P1] at pos 7311");
+  EXPECT_EQ(shown("validation error: {'content': 'the access code is 482913'}"), "validation error: {'content': 'P1'}");
+  EXPECT_EQ(shown(marked("Failed to parse input at pos 3: <§invoke name=\"read\">x y</§invoke>")),
+            marked("Failed to parse input at pos 3: <§invoke name=\"read\">P1</§invoke>"));
+}
+
+TEST(Redactor, AResultThatIsJsonIsNoStructure) {
+  const std::string body =
+      R"({"messages":[{"role":"tool","name":"read","content":[{"type":"file","name":"plan.py","size":5120,"version":"abcdef12"}]}]})";
+  EXPECT_EQ(
+      numbered(redacted(round_trip(body, "")).request),
+      R"({"messages":[{"role":"tool","name":"read","content":[{"type":"file","name":"P1","size":7001,"version":"P2"}]}]})");
+}
+
+TEST(Redactor, KeysGoFromTextThatIsKept) {
+  const std::string key = "sk-0123456789abcdef0123456789abcdef";
+  for (const std::string& text :
+       {"\x1b[32m" + key, "key%3D" + key, std::string("run --api-key 0123456789"),
+        std::string(R"("password": "a b 0123456789")"), std::string("SECRET_KEY_BASE=0123456789")})
+    EXPECT_THAT(redact::Placeholders(redact::kResults).text(text, redact::kResults), Not(HasSubstr("0123456789")));
 }
 
 TEST(Redactor, HidesPrivateHostsPathsAndKeysOfTheSetUp) {
@@ -142,7 +163,8 @@ TEST(Redactor, ArgumentsFitTheirSchemaExactlyIfTheyDidBefore) {
       return choices.one_of({R"({"type":"integer","minimum":1,"maximum":5})",
                              R"({"type":"number","exclusiveMaximum":0.5})", R"({"type":"string","pattern":"^a+$"})",
                              R"({"maxLength":3,"minLength":2})", R"({"enum":["aa",3,"x y"]})",
-                             R"({"type":"array","items":{"minimum":-2},"uniqueItems":true})", R"({"const":"7"})"});
+                             R"({"type":"array","items":{"minimum":-2},"uniqueItems":true})", R"({"const":"7"})",
+                             R"({"anyOf":[{"type":"string","maxLength":2},{"type":"null"}]})"});
     };
     const auto value = [&] {
       return choices.one_of({"3", "4", "5", "6", "-3", "0.25", "2.5", "1e30", R"("aa")", R"("aaaa")", R"("b")",

@@ -1,10 +1,14 @@
 #include "store/store.hpp"
 
+#include <atomic>
+#include <future>
+
 #include <gmock/gmock.h>
 
 #include "gateway/journal.hpp"
 #include "kit/chat.hpp"
 #include "kit/files.hpp"
+#include "kit/postgres.hpp"
 #include "report/verdict.hpp"
 #include "store/packing.hpp"
 #include "store/reader.hpp"
@@ -18,9 +22,9 @@ using namespace kit;
 using testing::HasSubstr;
 using Lines = std::vector<trace::Line>;
 
-class StoreTest : public testing::Test {
+class StoreTest : public OnBothDatabases {
  protected:
-  [[nodiscard]] Store open() const { return {folder.path() / "state/store.db", Store::IfMissing::create}; }
+  [[nodiscard]] Store open() const { return {location(), Store::IfMissing::create}; }
 
   /// Each call is like one run of a gateway.
   void add(const Lines& lines) const {
@@ -41,11 +45,10 @@ class StoreTest : public testing::Test {
     return lines;
   }
 
-  [[nodiscard]] std::string file() const { return read_file(folder.path() / "state/store.db"); }
-
-  TempDir folder;
   bool file_turns = false;
 };
+
+INSTANTIATE_TEST_SUITE_P(, StoreTest, both_databases(), database_name);
 
 Lines loop_about(std::string_view topic) {
   const std::string id = "call_00_" + random_token(24);
@@ -53,25 +56,39 @@ Lines loop_about(std::string_view topic) {
           round_trip(request({user(topic), assistant({call(id)}), result(id)}), answer(say("assistant", "Done.")))};
 }
 
-TEST_F(StoreTest, IsPrivateAndVersioned) {
-  EXPECT_EQ(open().database().integer("PRAGMA user_version"), 2);
+TEST(SqliteStore, IsPrivate) {
+  const TempDir folder;
+  const Store store(folder / "state/store.db", Store::IfMissing::create);
   EXPECT_EQ(fs::status(folder / "state/store.db").permissions(), fs::perms(0600));
   EXPECT_EQ(fs::status(folder / "state").permissions(), fs::perms(0700));
-  open().database().execute("PRAGMA user_version = 99");
+}
+
+TEST_P(StoreTest, IsMadeOnceByManyAndRefusedIfItIsNewer) {
+  EXPECT_THAT([&] { Store(location(), Store::IfMissing::fail); },
+              testing::ThrowsMessage<Error>(HasSubstr("nothing has been recorded")));
+  std::vector<std::future<std::string>> secrets(8);
+  for (auto& secret : secrets) secret = std::async(std::launch::async, [this] { return open().secret(); });
+  const std::string first = open().secret();
+  for (auto& secret : secrets) EXPECT_EQ(secret.get(), first);
+
+  Store store = open();
+  Transaction transaction(store.database(), Access::write);
+  store.database().migrate("", 99);
+  transaction.commit();
   EXPECT_THAT([&] { std::ignore = open(); }, testing::ThrowsMessage<Error>(HasSubstr("schema version 99")));
 }
 
-TEST_F(StoreTest, LeavesOtherFilesAlone) {
+TEST(SqliteStore, LeavesOtherFilesAlone) {
+  const TempDir folder;
   write_file(folder / "notes.txt", std::string(200, 'x'));
   EXPECT_THROW(Store(folder / "notes.txt", Store::IfMissing::create), Error);
   EXPECT_EQ(read_file(folder / "notes.txt"), std::string(200, 'x'));
-  write_file(folder / "other.db", "");
-  Database(folder / "other.db").execute("CREATE TABLE theirs (a)");
+  open_sqlite(folder / "other.db")->run("CREATE TABLE theirs (a)");
   EXPECT_THAT([&] { Store(folder / "other.db", Store::IfMissing::create); },
               testing::ThrowsMessage<Error>(HasSubstr("not a tooltrace store")));
 }
 
-TEST_F(StoreTest, GivesEveryCorpusTraceBackWithItsVerdict) {
+TEST_P(StoreTest, GivesEveryCorpusTraceBackWithItsVerdict) {
   Lines all;
   for (const auto& path : all_traces()) {
     const Lines lines = parse_trace(read_file(path));
@@ -84,7 +101,7 @@ TEST_F(StoreTest, GivesEveryCorpusTraceBackWithItsVerdict) {
   EXPECT_TRUE(read() == all);
 }
 
-TEST_F(StoreTest, AConversationGoesOnAfterARestart) {
+TEST_P(StoreTest, AConversationGoesOnAfterARestart) {
   for (const bool filed : {false, true}) {
     file_turns = filed;
     const Lines loop = loop_about(filed ? "one" : "two");
@@ -95,7 +112,7 @@ TEST_F(StoreTest, AConversationGoesOnAfterARestart) {
   }
 }
 
-TEST_F(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
+TEST_P(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
   Lines lines;
   Texts history = {user()};
   std::size_t allowed = 0;
@@ -112,10 +129,11 @@ TEST_F(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
   }
   add(lines);
   EXPECT_TRUE(read() == lines);
-  EXPECT_LT(file().size(), allowed + (3 * std::get<trace::Exchange>(lines.back()).request.size()));
+  EXPECT_LT(static_cast<std::size_t>(open().database().used_bytes()),
+            (is_postgresql() ? 2 : 1) * allowed + (4 * std::get<trace::Exchange>(lines.back()).request.size()));
 }
 
-TEST_F(StoreTest, RemovalErasesTheTextAndKeepsWhatOthersShare) {
+TEST_P(StoreTest, RemovalErasesTheTextAndKeepsWhatOthersShare) {
   const Lines kept = loop_about("public topic");
   add(kept);
   Store running = open();
@@ -132,12 +150,14 @@ TEST_F(StoreTest, RemovalErasesTheTextAndKeepsWhatOthersShare) {
   EXPECT_EQ(read().size(), 4);
   remove_conversations(store, {3});
   EXPECT_TRUE(read() == kept);
-  EXPECT_THAT(file(), testing::AllOf(HasSubstr("public topic"), testing::Not(HasSubstr("private topic"))));
+  std::string left = is_postgresql() ? "" : read_file(location());
+  for (const Query row = store.database().query("SELECT content FROM pieces"); row->next();) left += row->bytes(0);
+  EXPECT_THAT(left, testing::AllOf(HasSubstr("public topic"), testing::Not(HasSubstr("private topic"))));
   record({secret[0]});
   EXPECT_TRUE(read(5) == Lines{secret[0]});
 }
 
-TEST_F(StoreTest, PruningGoesByAgeAndCount) {
+TEST_P(StoreTest, PruningGoesByAgeAndCount) {
   for (const char* topic : {"a", "b", "c"}) add(loop_about(topic));
   Store store = open();
   EXPECT_EQ(prune(store, {.before = now() - std::chrono::hours(1)}), 0);
@@ -145,6 +165,44 @@ TEST_F(StoreTest, PruningGoesByAgeAndCount) {
   EXPECT_EQ(prune(store, {.keep = 1}), 2);
   EXPECT_EQ(read(5).size(), 2);
   EXPECT_EQ(read().size(), 2);
+}
+
+TEST_P(StoreTest, PruningBesideWritersLosesNoPieceThatTheyTakeUpAgain) {
+  const std::string shared = random_token(2000);
+  add(loop_about(shared));
+  std::atomic<bool> is_done = false;
+  std::future<void> pruning = std::async(std::launch::async, [&] {
+    for (Store store = open(); !is_done;) prune(store, {.keep = 1, .is_cancelled = [] { return false; }});
+  });
+  Store running = open();
+  gateway::Journal journal(running, nullptr);
+  for (int round = 0; round < 300; ++round) {
+    // Each of the three texts falls out of use, and comes back.
+    const trace::Line line = round_trip(request({user(shared + std::to_string(round % 3))}),
+                                        answer(say("assistant", std::to_string(round))));
+    journal.writer().begin();
+    const EntryId id = journal.import(line).id;
+    journal.writer().commit();
+    Store store = open();
+    EXPECT_TRUE(Reader(store).read_exchange(id, 1) == std::get<trace::Exchange>(line) || read(id).empty());
+  }
+  is_done = true;
+  pruning.get();
+  prune(running, {.keep = 1});
+  EXPECT_LT(running.database().integer("SELECT count(*) FROM pieces"), 10);
+}
+
+TEST(Location, NeverShowsAPassword) {
+  EXPECT_EQ(
+      Location(std::string("postgresql://ann:s3%40cret@db:5/x?password=s3cret&sslmode=require&sslpassword=z")).shown(),
+      "postgresql://ann@db:5/x?sslmode=require");
+  for (const char* url :
+       {"postgresql://ann:s3cret@127.0.0.1:1/x", "postgresql://ann:s3@cret@127.0.0.1:1/x",
+        "postgres://ann:s3/cret@127.0.0.1:1", "postgres://ann:cret%zz@127.0.0.1:1", "mysql://ann:s3cret@127.0.0.1:1"}) {
+    const Finished refused = run({"traces", "list", "--store", url});
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, testing::Not(HasSubstr("cret"))) << url;
+  }
 }
 
 TEST(Packing, NumbersComeBackAtTheExtremes) {

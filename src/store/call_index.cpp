@@ -1,0 +1,43 @@
+#include "store/call_index.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "store/packing.hpp"
+#include "trace/format.hpp"
+#include "trace/reading.hpp"
+
+namespace tooltrace::store {
+namespace {
+
+constexpr std::size_t kBudget = std::size_t{8} << 20U;
+
+}  // namespace
+
+Answer answer_in(const Rows& row) {
+  const std::string summary = unpack(row.bytes(0));
+  const json::Document document(summary);
+  auto exchange = std::get<trace::Exchange>(trace::read_line(document.root()));
+  exchange.streamed = row.integer(1) != 0;
+  return trace::read_answer(exchange.protocol().value_or(Protocol::chat), exchange, unpack(row.bytes(2)));
+}
+
+CallIndex::CallIndex(Store& store) : store_(store), conversations_(kBudget) {}
+
+std::optional<EntryId> CallIndex::find(const std::string& call_id, EntryId own_source) {
+  if (conversations_.find(call_id) == nullptr) {
+    const EntryId last = store_.database().integer("SELECT max(id) FROM entries").value_or(0);
+    const Query row = store_.database().query(
+        "SELECT summary, streamed, coalesce(delivered, answer), conversation FROM entries WHERE id > ? AND call_ids <> "
+        "0 AND source <> ?",
+        std::max(std::exchange(seen_, last), last - 2048), own_source);
+    while (row->next()) {
+      for (const Call& call : answer_in(*row).message.calls)
+        conversations_.put(call.id, row->integer(3), call.id.size());
+    }
+  }
+  const EntryId* const known = conversations_.find(call_id);
+  return known == nullptr ? std::nullopt : std::optional(*known);
+}
+
+}  // namespace tooltrace::store

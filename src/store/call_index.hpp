@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "conversation/answer.hpp"
+#include "store/store.hpp"
+#include "support/cache.hpp"
+
+namespace tooltrace::store {
+
+/// Finds the conversation of a call that another process recorded, for an event that reached the wrong replica.
+class CallIndex {
+ public:
+  explicit CallIndex(Store& store);
+
+  /// Among the latest turns. Call it inside a transaction.
+  std::optional<EntryId> find(const std::string& call_id, EntryId own_source);
+
+ private:
+  Store& store_;
+  EntryId seen_ = 0;
+  Cache<std::string, EntryId> conversations_;
+};
+
+/// What the client got, from the columns `summary`, `streamed` and `coalesce(delivered, answer)`, which start the row.
+Answer answer_in(const Rows& row);
+
+}  // namespace tooltrace::store

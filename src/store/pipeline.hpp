@@ -1,0 +1,52 @@
+// A connection to PostgreSQL. Statements are sent without waiting for their results, so that a group of writes costs
+// one round trip. Any failure ends the connection, and with it the transaction.
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "store/database.hpp"
+
+namespace tooltrace::store {
+
+class Pipeline {
+ public:
+  struct Clear {
+    void operator()(PGresult* result) const { PQclear(result); }
+  };
+  using Result = std::unique_ptr<PGresult, Clear>;
+  using Clock = std::chrono::steady_clock;
+
+  /// Throws `Busy` if the server cannot be reached.
+  explicit Pipeline(const Location& location);
+
+  /// False once it has failed, or the server has closed it.
+  bool is_open();
+  /// `sql` is a literal in the store's dialect.
+  void send(const char* sql, std::initializer_list<Parameter> parameters);
+  void send_once(const std::string& sql);
+  /// Waits for all that was sent, and gives the last result that has rows. Without `patience` it waits for ever.
+  Result finish(std::optional<Clock::duration> patience);
+  /// Enough is waiting that it should be finished.
+  [[nodiscard]] bool is_full() const { return unfinished_bytes_ > kMostUnfinishedBytes; }
+
+ private:
+  static constexpr std::size_t kMostUnfinishedBytes = std::size_t{1} << 20U;
+
+  void await(std::optional<Clock::duration> patience);
+  void check(int succeeded);
+  [[noreturn]] void fail(std::string_view cause, bool may_pass = true);
+
+  std::string name_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::unordered_map<const char*, std::string> statements_;
+  std::size_t unfinished_bytes_ = 0;
+};
+
+}  // namespace tooltrace::store
