@@ -15,6 +15,7 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+#include <utility>
 
 namespace {
 
@@ -76,7 +77,7 @@ class Streams {
       for (; sent < due; ++sent) send_event(models_[sent % models_.size()]);
     }
     std::ranges::sort(delays_);
-    return delays_;
+return std::exchange(delays_, {});
   }
 
  private:
@@ -126,7 +127,8 @@ int main() try {
   double seconds = 0;
   std::cin >> port >> count >> rate >> seconds;
   for (int number = 0; number < count; ++number) streams.open(port, number);
-  const std::vector<std::int64_t> delays = streams.run(rate, seconds);
+  streams.run(rate, 1);  // Either proxy gets a second to warm up.
+const std::vector<std::int64_t> delays = streams.run(rate, seconds);
   std::cout << delays.at(delays.size() / 2) << ' ' << delays.at(delays.size() * 99 / 100) << '\n' << std::flush;
   std::cin >> port;
   return 0;

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <utility>
+#include <bit>
+
+#include "store/packing.hpp"
 
 namespace tooltrace::gateway {
 namespace {
 
+constexpr std::size_t kSmallestShelved = 3000;
 constexpr std::size_t kLargestRecordedAnswer = std::size_t{256} << 20U;
 
 }  // namespace
@@ -36,7 +40,7 @@ void AnswerPath::finish() {
 
 std::string_view AnswerPath::take_outgoing() {
   if (kept_) return passing_ = std::exchange(body_, "");
-  const bool is_too_large = body_.size() > kLargestRecordedAnswer;
+  const bool is_too_large = shelved_bytes_ + body_.size() > kLargestRecordedAnswer;
   if (is_too_large) finish();
   const std::string& outgoing = repairer_ ? repairer_->output() : served();
   const std::string_view fresh = std::string_view(outgoing).substr(std::exchange(forwarded_, outgoing.size()));
@@ -46,6 +50,29 @@ std::string_view AnswerPath::take_outgoing() {
   kept_ = std::move(body_);
   body_.clear();
   return passing_;
+}
+
+bool AnswerPath::shelve() {
+  // Streams that began together must not all do this in the same moment.
+  const std::size_t wanted = kSmallestShelved + (mix(std::bit_cast<std::uintptr_t>(this), shelf_.size()) % kSmallestShelved);
+  if (body_.size() < wanted || stage_ != nullptr || kept_ || !stream_ || !stream_->has_read(body_.size()) || (repairer_ && !repairer_->can_restart()))
+    return false;
+  const bool was_changed = repairer_ && repairer_->output() != body_;
+  shelf_.push_back({store::pack(body_), was_changed ? store::pack(repairer_->output()) : ""});
+  shelved_bytes_ += body_.size();
+  body_.clear();
+  seen_ = forwarded_ = 0;
+  stream_->restart();
+  if (repairer_) repairer_->restart();
+  return true;
+}
+
+std::string AnswerPath::with_shelved(std::string rest, bool as_delivered) const {
+  if (shelf_.empty()) return rest;
+  std::string whole;
+  whole.reserve(shelved_bytes_ + rest.size());
+  for (const auto& [served, delivered] : shelf_) store::append_unpacked(whole, as_delivered && !delivered.empty() ? delivered : served);
+  return whole += rest;
 }
 
 void AnswerPath::fill(Record& record, bool is_last) {
@@ -58,14 +85,16 @@ void AnswerPath::fill(Record& record, bool is_last) {
   } else {
     exchange.answer = served();
   }
+  std::optional<Answer> streamed = stream_ && is_last ? std::optional(stream_->finish(exchange.answer)) : std::nullopt;
+  exchange.answer = with_shelved(std::move(exchange.answer), false);
   if (repairer_ && !repairer_->repairs().empty()) {
-    exchange.delivered = repairer_->output();
+    exchange.delivered = with_shelved(repairer_->output(), true);
     std::ranges::copy(repairer_->repairs(), std::back_inserter(exchange.repairs));
   }
   if (!record.reading) return;
   const Protocol protocol = record.reading->request.protocol;
   record.reading->answer =
-      stream_ && is_last ? stream_->finish(exchange.answer) : trace::read_answer(protocol, exchange, exchange.answer);
+      streamed ? std::move(*streamed) : trace::read_answer(protocol, exchange, exchange.answer);
   if (exchange.delivered) record.reading->delivered = trace::read_answer(protocol, exchange, *exchange.delivered);
 }
 

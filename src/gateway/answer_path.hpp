@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gateway/journal.hpp"
 #include "net/loop.hpp"
@@ -29,7 +30,9 @@ class AnswerPath {
 
   /// What the client has not had yet. The view lasts until the next call.
   std::string_view take_outgoing();
-  [[nodiscard]] std::size_t size() const { return served().size(); }
+  [[nodiscard]] std::size_t size() const { return shelved_bytes_ + served().size(); }
+/// Compresses what the client has had of a stream, and empties `body`, if that is worth it. Gives whether it did.
+bool shelve();
 
   /// Puts the bodies and their reading into `record`. Unless `is_last`, they stay here too.
   void fill(Record& record, bool is_last);
@@ -37,7 +40,9 @@ class AnswerPath {
  private:
   [[nodiscard]] const std::string& served() const { return stage_ != nullptr ? stage_->output() : body_; }
 
-  std::string& body_;
+  [[nodiscard]] std::string with_shelved(std::string rest, bool as_delivered) const;
+
+std::string& body_;
   protocol::AnswerStage* stage_;
   std::optional<protocol::StreamReader> stream_;
   std::optional<repair::AnswerRepairer> repairer_;
@@ -46,6 +51,14 @@ class AnswerPath {
   /// Once the answer is too large to keep, what is kept of it. The rest only passes through.
   std::optional<std::string> kept_;
   std::string passing_;
+
+struct Shelved {
+  std::string served;
+  /// Empty if it is the same.
+  std::string delivered;
+};
+std::vector<Shelved> shelf_;
+std::size_t shelved_bytes_ = 0;
 };
 
 }  // namespace tooltrace::gateway

@@ -23,7 +23,7 @@ using ErrorCode = boost::system::error_code;
 using BeastView = boost::beast::string_view;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 
-constexpr std::size_t kReadSize = std::size_t{8} << 10U;
+constexpr std::size_t kReadSize = std::size_t{4} << 10U;
 /// A body grows by steps, so that a length that is only announced costs no memory.
 constexpr std::size_t kBodyStep = std::size_t{1} << 20U;
 /// Closing on a client that is still sending would reset the connection before it has read its refusal.

@@ -7,12 +7,12 @@ namespace tooltrace::protocol {
 bool StreamReader::take_if_moulded(std::string_view stream) {
   if (mould_.target == nullptr || !splitter_.is_between_events()) return false;
   std::string_view rest = stream.substr(splitter_.position());
-  if (!rest.starts_with(mould_.before.in(stream))) return false;
+  if (!rest.starts_with(mould_.before)) return false;
   rest.remove_prefix(mould_.before.size());
   const json::StringEnd end = json::find_string_end(rest.begin(), rest.end());
   const std::string_view text(rest.begin(), end.at);
   // Empty text can make a decoder look at another member, so it takes the long way.
-  if (!end.closed || text.empty() || !rest.substr(text.size()).starts_with(mould_.after.in(stream))) return false;
+  if (!end.closed || text.empty() || !rest.substr(text.size()).starts_with(mould_.after)) return false;
   if (end.escaped) {
     json::append_unescaped(*mould_.target, text);
   } else {
@@ -25,7 +25,7 @@ bool StreamReader::take_if_moulded(std::string_view stream) {
 void StreamReader::read(const SseEvent& event, std::string_view stream) {
   if (!event.data || is_blank(*event.data)) return;
   Answer& answer = decoder_->answer();
-  mould_ = {};
+  mould_.target = nullptr;
   if (trim(*event.data) == "[DONE]") {
     answer.closed = true;
     return;
@@ -39,7 +39,9 @@ void StreamReader::read(const SseEvent& event, std::string_view stream) {
   const std::optional<StreamDecoder::Growth> growth = decoder_->decode(value);
   if (growth && !contains(*event.data, "\n")) {
     const Span string = span_of(growth->source.raw(), stream);
-    mould_ = {{event.span.begin, string.begin + 1}, {string.end - 1, event.span.end}, growth->target};
+    mould_.before = Span{event.span.begin, string.begin + 1}.in(stream);
+mould_.after = Span{string.end - 1, event.span.end}.in(stream);
+mould_.target = growth->target;
   }
 }
 
@@ -62,7 +64,7 @@ void StreamReader::advance(std::string_view stream_so_far, bool is_final) {
 
 Answer StreamReader::finish(std::string_view whole_stream) {
   advance(whole_stream, true);
-  mould_ = {};
+  mould_.target = nullptr;
   Answer answer = decoder_->take();
   answer.message.take_fingerprint();
   return answer;

@@ -34,7 +34,7 @@ Headers Redactor::headers(const Headers& source) {
   Headers out;
   for (const auto& [name, value] : source) {
     if (name == "content-length" || trace::is_credential_name(name)) continue;
-    const bool is_public = is_label(value) || (is_version(value) && value.size() < 16);
+    const bool is_public = is_version(value) && value.size() < 16;
     std::string shown = placeholders_.text(value, name.ends_with("id") ? kPrivate : kSetup);
     if (tells_of_software(name) && !placeholders_.keeps(kSetup))
       shown = is_public ? value : public_phrases(value, placeholders_);

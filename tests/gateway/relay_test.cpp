@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <fmt/format.h>
 
 #include <future>
+#include <thread>
+#include <atomic>
 
 #include "kit/chat.hpp"
 #include "kit/program.hpp"
@@ -91,6 +94,36 @@ TEST(Relay, EachPieceIsForwardedBeforeTheNextIsSent) {
   ASSERT_EQ(recorded.arrivals.size(), 2);
   EXPECT_EQ(recorded.arrivals[0].bytes + recorded.arrivals[1].bytes, recorded.answer.size());
   EXPECT_EQ(recorded.ended, Ended::complete);
+}
+
+TEST(Relay, ALongSlowStreamIsRecordedWholeWithAndWithoutRepairs) {
+  Texts events(150, text_chunk(std::string(100, 'x')));
+  events[40] = chunk(fmt::format(R"({{"tool_calls":[{}]}})", call()));
+  events[41] = chunk(R"({"tool_calls":[{"index":0,"id":"","function":{"name":"","arguments":" "}}]})");
+  events.back() = chunk("{}", "tool_calls") + std::string(kDone);
+  for (const Arguments& flags : {Arguments{}, Arguments{"--fix", "--recover-calls"}}) {
+    std::atomic<std::size_t> received = 0;
+    const FakeServer server([&](Peer& peer, const HttpMessage& asked) {
+      peer.send(asked.body.empty() ? http_answer("{}", 404) : std::string(kStreamHead));
+      for (std::size_t index = 0; index < events.size() && !asked.body.empty(); ++index) {
+        while (received < index) std::this_thread::yield();
+        peer.send_chunk(events[index]);
+      }
+      if (!asked.body.empty()) peer.send(kLastChunk);
+    });
+    const Served gateway(server.url(), flags);
+    Peer client(gateway.url());
+    client.send(http_post(kChatPath, request({user()})));
+    std::string got;
+    for (; received < events.size(); ++received) {
+      client.read_through("data: ");
+      got += "data: " + client.read_through("\n\n");
+    }
+    const trace::Exchange recorded = gateway.exchanges()[0];
+    EXPECT_TRUE(recorded.answer == fmt::format("{}", fmt::join(events, "")));
+    EXPECT_EQ(recorded.delivered.has_value(), !flags.empty());
+    EXPECT_TRUE(recorded.delivered.value_or(recorded.answer) == got + std::string(kDone));
+  }
 }
 
 TEST(Relay, AStreamThatStaysOpenAfterItsLastEventIsRecordedBeforeThatEventIsForwarded) {
