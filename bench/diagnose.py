@@ -21,7 +21,9 @@ def peak_megabytes(trace: Path) -> float:
 def row(name: str, trace: Path, target: str) -> tuple[float, float]:
     milliseconds = best_milliseconds(lambda: tooltrace("diagnose", trace))
     megabytes = peak_megabytes(trace)
-    print(f"| {name}, {trace.stat().st_size / 1e6:.3g} MB | {milliseconds:.1f} ms | {megabytes:.0f} MB | {target} |")
+    print(
+        f"| {name}, {round(trace.stat().st_size / 1e6, 3):,g} MB | {milliseconds:.1f} ms | {megabytes:.0f} MB | {target} |"
+    )
     return milliseconds, megabytes
 
 
@@ -32,8 +34,8 @@ def main() -> int:
         trace = Path(folder) / "trace.jsonl"
         write_trace(trace, 280, result_bytes=1650)
         usual, memory = row("280 turns", trace, "500 ms, 100 MB")
-        write_trace(trace, 900, result_bytes=1650)
-        large, _ = row("900 turns", trace, "12× the above")
+        write_trace(trace, 925, result_bytes=1650)
+        large, _ = row("925 turns", trace, "12× the above")
     print(f"\nThe last takes {large / usual:.1f}× as long.")
     return int(small >= 10 or usual >= 500 or memory >= 100 or large > 12 * usual)
 

@@ -148,6 +148,14 @@ def gateway(store: Path, upstream_port: int, flags: Sequence[str] = (), url: str
 
 
 @contextmanager
+def simulator(folder: Path, name: str) -> Iterator[Server]:
+    port = free_port()
+    command: list[str | Path] = [BUILD / "tooltrace", "simulate", "--server", name, "--listen", f"127.0.0.1:{port}"]
+    with _running(command, port, folder / "simulator.log") as server:
+        yield server
+
+
+@contextmanager
 def mitmproxy(folder: Path, behind: Server) -> Iterator[Server]:
     """As a reverse proxy that writes each exchange to a file."""
     port = free_port()

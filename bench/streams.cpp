@@ -14,8 +14,8 @@
 #include <iostream>
 #include <stdexcept>
 #include <string>
-#include <vector>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -51,7 +51,7 @@ class Streams {
 
   void open(int proxy_port, int number) {
     const std::string body = R"({"model":"m","stream":true,"messages":[{"role":"user","content":")" +
-                             std::to_string(number) + std::string(900, 'x') + "\"}]}";
+                             std::to_string(number) + std::string(900, 'x') + R"("}]})";
     const int client = without_delay(socket(AF_INET, SOCK_STREAM, 0));
     address_.sin_port = htons(static_cast<std::uint16_t>(proxy_port));
     require(connect(client, generic(), sizeof address_) == 0, "cannot connect");
@@ -77,7 +77,7 @@ class Streams {
       for (; sent < due; ++sent) send_event(models_[sent % models_.size()]);
     }
     std::ranges::sort(delays_);
-return std::exchange(delays_, {});
+    return std::exchange(delays_, {});
   }
 
  private:
@@ -86,7 +86,7 @@ return std::exchange(delays_, {});
   static void send_event(int model) {
     std::string event =
         R"(data: {"id":"0f3c9b1e","object":"chat.completion.chunk","created":1790000000,"model":"deepseek-v4-pro","choices":[{"index":0,"delta":{)";
-    event.append(kStamp).append(std::to_string(nanoseconds())).append("\"},\"finish_reason\":null}]}");
+    event.append(kStamp).append(std::to_string(nanoseconds())).append(R"("},"finish_reason":null}]})");
     event.resize(0xC8 - 2, ' ');
     send_all(model, "c8\r\n" + event + "\n\n\r\n");
   }
@@ -128,7 +128,7 @@ int main() try {
   std::cin >> port >> count >> rate >> seconds;
   for (int number = 0; number < count; ++number) streams.open(port, number);
   streams.run(rate, 1);  // Either proxy gets a second to warm up.
-const std::vector<std::int64_t> delays = streams.run(rate, seconds);
+  const std::vector<std::int64_t> delays = streams.run(rate, seconds);
   std::cout << delays.at(delays.size() / 2) << ' ' << delays.at(delays.size() * 99 / 100) << '\n' << std::flush;
   std::cin >> port;
   return 0;

@@ -14,24 +14,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rig
-import traffic
-from commands import tooltrace, write_trace
+
+from commands import tooltrace, write_many, write_trace
 
 TOKEN = "a-token-for-the-benchmark"
 CONVERSATIONS = 100_000
-
-
-def write_many(path: Path) -> None:
-    """Each has one streamed call, and ends."""
-    writer = traffic.Writer(7)
-    tools = writer.tools(3, 400)
-    with path.open("w") as file:
-        for _ in range(CONVERSATIONS):
-            request = {"model": "m", "messages": [{"role": "user", "content": writer.prose(200)}], "tools": tools}
-            tokens = writer.tokens(8)
-            stream = b"".join(traffic.events({**writer.turn(1), "reasoning_content": "".join(tokens)}, tokens)).decode()
-            line = {"url": "http://model/v1/chat/completions", "request": request, "status": 200, "stream": stream}
-            print(traffic.dumps(line), '{"type":"end"}', sep="\n", file=file)
 
 
 @contextmanager
@@ -79,27 +66,26 @@ def long_conversation(trace: Path, store: str) -> bool:
 
 
 def many_conversations(trace: Path, store: str) -> bool:
-    write_many(trace)
+    write_many(trace, CONVERSATIONS)
     tooltrace("traces", "import", trace, "--store", store)
     with viewer("--store", store) as url:
         milliseconds, body = ask(url, "conversations")
         assert len(json.loads(body)["conversations"]) == 50
         met = row(f"the list of {CONVERSATIONS:,} conversations", milliseconds, 100)
         met &= row("a page in the middle of it", ask(url, f"conversations?before={CONVERSATIONS}")[0], 100)
-        total, page = 0.0, {"before": ""}
-        while "before" in page:
-            milliseconds, body = ask(url, f"conversations?search=nowhere&before={page['before']}")
-            total, page = total + milliseconds, json.loads(body)
-        row("a search that diagnoses them all", total)
+        row("the first part of a search that finds nothing", ask(url, "conversations?search=nowhere")[0])
     return met
 
 
 def main() -> int:
     print("| what | time | target |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, rig.postgresql() as (postgres, _):
         trace = Path(folder) / "trace.jsonl"
-        store = sys.argv[1] if len(sys.argv) > 1 else f"{folder}/store.db"
-        return 0 if all([long_conversation(trace, store), many_conversations(trace, store)]) else 1
+        met = []
+        for store in (f"{folder}/store.db", postgres):
+            print(f"| **{'PostgreSQL' if store == postgres else 'SQLite'}** | | |")
+            met += [long_conversation(trace, store), many_conversations(trace, store)]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

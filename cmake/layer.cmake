@@ -10,3 +10,12 @@ function(layer name)
   target_include_directories(${name} PUBLIC ${include_root})
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
 endfunction()
+
+# Gives a layer the headers of a library that it loads when it first needs it, and as `macro` the name to load.
+function(load_lazily name macro library soname)
+  if(APPLE)
+    get_target_property(soname ${library} LOCATION)
+  endif()
+  target_include_directories(${name} SYSTEM PRIVATE $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${name} PRIVATE ${macro}="${soname}")
+endfunction()

@@ -37,9 +37,11 @@ FollowUp::FollowUp(std::string_view server, Crop crop, const Request& request, s
   // A character can span tokens, so each list is turned into text in one piece.
   const auto detokenize = [&](const std::string& ids) {
     json::Object question;
-    question.add("model", request.model).add("tokens", json::Raw{"[" + ids + "]"});
+    question.add("model", request.model);
     if (server == "sglang") question.add("skip_special_tokens", false);
-    return ask({"/detokenize", question.take()});
+    std::string text = question.add("tokens", json::Array()).take();
+    text.insert(text.size() - 2, ids);
+    return ask({"/detokenize", std::move(text)});
   };
   if (!crop.output_ids.empty()) raw_ = detokenize(crop.output_ids);
   if (!crop.prompt_ids.empty()) prompt_ = detokenize(crop.prompt_ids);

@@ -24,21 +24,36 @@ void Harvest::advance(std::string_view input_so_far, Moment /*now*/) {
   }
 }
 
+/// The prompt's ids are most of the answer, and nothing needs them one by one. So they are taken out before it is
+/// parsed.
+std::string_view Harvest::without_prompt_ids(std::string_view text) {
+  constexpr std::string_view kOpening = R"("prompt_token_ids":[)";
+  const std::size_t key =
+      crop_.prompt_ids.empty() && was_added("return_token_ids") ? text.find(kOpening) : std::string_view::npos;
+  const std::size_t end = text.find(']', key);
+  if (end == std::string_view::npos) return text;
+  crop_.prompt_ids = Span{key + kOpening.size(), end}.in(text);
+  return shortened_.assign(text.substr(0, key + kOpening.size())).append(text.substr(end));
+}
+
 void Harvest::finish(std::string_view input) {
   if (streamed_) {
     read_events(input, true);
     return;
   }
   pass_leading_blanks(input);
-  const std::string_view body = input.substr(out().size());
+  const std::string_view body = without_prompt_ids(input.substr(out().size()));
   json::Splice splice(body);
   reap(document_.parse(body), splice);
   out() += splice.apply();
 }
 
 void Harvest::read_events(std::string_view input, bool is_final) {
-  while (const std::optional<protocol::SseEvent> event = splitter_.next(input, is_final)) {
-    json::Splice splice(event->span.in(input));
+  while (std::optional<protocol::SseEvent> event = splitter_.next(input, is_final)) {
+    const std::string_view text = without_prompt_ids(event->span.in(input));
+    protocol::SseSplitter again;
+    if (text.data() == shortened_.data()) event = again.next(text, true);
+    json::Splice splice(text);
     // Data that is spread over several lines is no view of the input, and no server that gives ids sends it.
     const bool is_plain = event->data && !contains(*event->data, "\n");
     if (!is_plain || reap(document_.parse(*event->data), splice)) out() += splice.apply();

@@ -31,6 +31,7 @@ class Harvest final : public protocol::AnswerStage {
   Crop& crop() { return crop_; }
 
  private:
+  std::string_view without_prompt_ids(std::string_view text);
   void read_events(std::string_view input, bool is_final);
   /// Gives false if nothing is left that the client asked for.
   bool reap(json::Value body, json::Splice& splice);
@@ -43,6 +44,7 @@ class Harvest final : public protocol::AnswerStage {
   bool streamed_;
   protocol::SseSplitter splitter_;
   json::Document document_;
+  std::string shortened_;
   Crop crop_;
 };
 

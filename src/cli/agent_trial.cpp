@@ -15,6 +15,7 @@
 #include "cli/io.hpp"
 #include "gateway/journal.hpp"
 #include "store/reader.hpp"
+#include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/shell.hpp"
 

@@ -11,6 +11,10 @@
 namespace tooltrace::cli {
 
 inline constexpr int kUsageError = 2;
+inline constexpr std::string_view kPurpose =
+    "Finds where a DeepSeek V4 tool call was lost: request, runtime, model, parser, harness or history.";
+inline constexpr std::string_view kOnFlags =
+    "A flag can also come from TOOLTRACE_NAME, or from the TOML file of --config.";
 
 struct Option {
   /// `--name` for a flag, which can also come from `TOOLTRACE_NAME` or the configuration file. Otherwise a positional.
@@ -57,6 +61,8 @@ Command view_command();
 Command bundle_command();
 Command simulate_command();
 Command dsml_command();
+Command manual_command();
+std::vector<Command> all_commands();
 
 Option dialect_option(std::string& target);
 

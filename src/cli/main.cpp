@@ -26,11 +26,10 @@ std::string variable_for(const Option& option) {
 
 class CommandLine {
  public:
-  explicit CommandLine(const std::vector<Command>& commands)
-      : app_("Finds where a DeepSeek V4 tool call was lost: request, runtime, model, parser, harness or history.",
-             "tooltrace") {
+  explicit CommandLine(const std::vector<Command>& commands) : app_(std::string(kPurpose), "tooltrace") {
     app_.set_version_flag("--version", "tooltrace " TOOLTRACE_VERSION);
-    app_.footer("A flag can also come from TOOLTRACE_NAME, or from the TOML file of --config.");
+    app_.footer(fmt::format(
+        "{}\n\nExample:\n  tooltrace demo\n  tooltrace run --upstream http://127.0.0.1:8000 -- claude", kOnFlags));
     app_.require_subcommand(0, 1);
     for (const Command& command : commands) add(app_, command);
   }
@@ -128,14 +127,17 @@ class CommandLine {
 
 }  // namespace
 
+std::vector<Command> all_commands() {
+  return {demo_command(),  run_command(),    serve_command(),   diagnose_command(), explain_command(),
+          view_command(),  bundle_command(), traces_command(),  probe_command(),    replay_command(),
+          repro_command(), matrix_command(), compare_command(), artifact_command(), simulate_command(),
+          dsml_command(),  manual_command()};
+}
+
 int main(int argc, const char* const* argv) {
   try {
     if (argc > 0) program_name() = shell_word(argv[0]);
-    const std::vector<Command> commands = {
-        demo_command(),    run_command(),      serve_command(),    diagnose_command(),
-        explain_command(), view_command(),     bundle_command(),   traces_command(),
-        probe_command(),   replay_command(),   repro_command(),    matrix_command(),
-        compare_command(), artifact_command(), simulate_command(), dsml_command()};
+    const std::vector<Command> commands = all_commands();
     const int status = CommandLine(commands).run(argc, argv);
     flush_output();
     return status;

@@ -289,8 +289,8 @@ class Session {
                            long_one->input_tokens, flags_.context));
   }
 
-  std::string save(const experiment::Matrix& matrix,
-                   std::string_view stopped) const {  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it is called for the file that it writes.
+  std::string save(const experiment::Matrix& matrix, std::string_view stopped) const {
     json::Object result = experiment::run_head("matrix");
     report::add_matrix(result, experiment::tally(design_, matrix.outcomes()));
     result.add("finished", stopped.empty())

@@ -13,6 +13,8 @@ void prepare_to_serve() {
   rlimit descriptors{};
   if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
     descriptors.rlim_cur = descriptors.rlim_max;
+    // macOS calls it unlimited, and refuses that.
+    if (descriptors.rlim_cur == RLIM_INFINITY) descriptors.rlim_cur = 10'240;
     setrlimit(RLIMIT_NOFILE, &descriptors);
   }
   std::ignore = std::signal(SIGPIPE, SIG_IGN);

@@ -1,15 +1,15 @@
 #include "gateway/answer_path.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <bit>
+#include <utility>
 
 #include "store/packing.hpp"
 
 namespace tooltrace::gateway {
 namespace {
 
-constexpr std::size_t kSmallestShelved = 3000;
+constexpr std::size_t kSmallestShelved = 2000;
 constexpr std::size_t kLargestRecordedAnswer = std::size_t{256} << 20U;
 
 }  // namespace
@@ -54,8 +54,10 @@ std::string_view AnswerPath::take_outgoing() {
 
 bool AnswerPath::shelve() {
   // Streams that began together must not all do this in the same moment.
-  const std::size_t wanted = kSmallestShelved + (mix(std::bit_cast<std::uintptr_t>(this), shelf_.size()) % kSmallestShelved);
-  if (body_.size() < wanted || stage_ != nullptr || kept_ || !stream_ || !stream_->has_read(body_.size()) || (repairer_ && !repairer_->can_restart()))
+  const std::size_t wanted =
+      kSmallestShelved + (mix(std::bit_cast<std::uintptr_t>(this), shelf_.size()) % kSmallestShelved);
+  if (body_.size() < wanted || stage_ != nullptr || kept_ || !stream_ || !stream_->has_read(body_.size()) ||
+      (repairer_ && !repairer_->can_restart()))
     return false;
   const bool was_changed = repairer_ && repairer_->output() != body_;
   shelf_.push_back({store::pack(body_), was_changed ? store::pack(repairer_->output()) : ""});
@@ -71,7 +73,8 @@ std::string AnswerPath::with_shelved(std::string rest, bool as_delivered) const 
   if (shelf_.empty()) return rest;
   std::string whole;
   whole.reserve(shelved_bytes_ + rest.size());
-  for (const auto& [served, delivered] : shelf_) store::append_unpacked(whole, as_delivered && !delivered.empty() ? delivered : served);
+  for (const auto& [served, delivered] : shelf_)
+    store::append_unpacked(whole, as_delivered && !delivered.empty() ? delivered : served);
   return whole += rest;
 }
 
@@ -93,8 +96,7 @@ void AnswerPath::fill(Record& record, bool is_last) {
   }
   if (!record.reading) return;
   const Protocol protocol = record.reading->request.protocol;
-  record.reading->answer =
-      streamed ? std::move(*streamed) : trace::read_answer(protocol, exchange, exchange.answer);
+  record.reading->answer = streamed ? std::move(*streamed) : trace::read_answer(protocol, exchange, exchange.answer);
   if (exchange.delivered) record.reading->delivered = trace::read_answer(protocol, exchange, *exchange.delivered);
 }
 

@@ -31,8 +31,8 @@ class AnswerPath {
   /// What the client has not had yet. The view lasts until the next call.
   std::string_view take_outgoing();
   [[nodiscard]] std::size_t size() const { return shelved_bytes_ + served().size(); }
-/// Compresses what the client has had of a stream, and empties `body`, if that is worth it. Gives whether it did.
-bool shelve();
+  /// Compresses what the client has had of a stream, and empties `body`, if that is worth it. Gives whether it did.
+  bool shelve();
 
   /// Puts the bodies and their reading into `record`. Unless `is_last`, they stay here too.
   void fill(Record& record, bool is_last);
@@ -42,7 +42,7 @@ bool shelve();
 
   [[nodiscard]] std::string with_shelved(std::string rest, bool as_delivered) const;
 
-std::string& body_;
+  std::string& body_;
   protocol::AnswerStage* stage_;
   std::optional<protocol::StreamReader> stream_;
   std::optional<repair::AnswerRepairer> repairer_;
@@ -52,13 +52,13 @@ std::string& body_;
   std::optional<std::string> kept_;
   std::string passing_;
 
-struct Shelved {
-  std::string served;
-  /// Empty if it is the same.
-  std::string delivered;
-};
-std::vector<Shelved> shelf_;
-std::size_t shelved_bytes_ = 0;
+  struct Shelved {
+    std::string served;
+    /// Empty if it is the same.
+    std::string delivered;
+  };
+  std::vector<Shelved> shelf_;
+  std::size_t shelved_bytes_ = 0;
 };
 
 }  // namespace tooltrace::gateway

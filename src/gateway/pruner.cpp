@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::chrono::seconds kShortestPause{1};
 constexpr std::chrono::seconds kLongestPause{600};
-/// A pass reads the whole store, so it is followed by a rest of this many times its length.
+/// A pass may read the whole store, so one that finds nothing is followed by a rest of this many times its length.
 constexpr int kRest = 4;
 
 }  // namespace
@@ -29,7 +29,7 @@ Pruner::~Pruner() {
   thread_.join();
 }
 
-void Pruner::prune() {
+bool Pruner::prune() {
   if (!store_) store_.emplace(location_, store::Store::IfMissing::fail);
   const auto is_cancelled = [this] { return is_stopping_.load(); };
   std::size_t removed = 0;
@@ -39,6 +39,7 @@ void Pruner::prune() {
     removed += store::prune(*store_, {.most_bytes = retention_.bytes, .is_cancelled = is_cancelled});
   metrics_.pruned += removed;
   if (removed > 0) log_.tell("pruned " + counted(removed, "conversation"));
+  return removed > 0;
 }
 
 void Pruner::run() {
@@ -50,8 +51,9 @@ void Pruner::run() {
   std::string last_failure;
   while (!is_stopping_) {
     const Clock::time_point start = Clock::now();
+    int rest = kRest;
     try {
-      prune();
+      if (prune()) rest = 0;
       last_failure.clear();
     } catch (const std::exception& failure) {
       store_.reset();
@@ -59,7 +61,7 @@ void Pruner::run() {
         log_.say("nothing can be pruned, because " + last_failure);
     }
     std::unique_lock lock(mutex_);
-    wake_.wait_for(lock, std::max(shortest, kRest * (Clock::now() - start)), [this] { return is_stopping_.load(); });
+    wake_.wait_for(lock, std::max(shortest, rest * (Clock::now() - start)), [this] { return is_stopping_.load(); });
   }
 }
 

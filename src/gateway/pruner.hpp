@@ -31,7 +31,8 @@ class Pruner {
 
  private:
   void run();
-  void prune();
+  /// Gives whether it removed anything.
+  bool prune();
 
   store::Location location_;
   Retention retention_;

@@ -204,7 +204,7 @@ void Relay::on_progress() {
 void Relay::forward() {
   reply_->write(path_->take_outgoing());
   if (reply_->backlog() > kLargestBacklog) transfer_.set_paused(true);
-if (record_->exchange.arrivals.size() > kPiecesOfSlowStream && path_->shelve()) event_begin_ = 0;
+  if (record_->exchange.arrivals.size() > kPiecesOfSlowStream && path_->shelve()) event_begin_ = 0;
 }
 
 void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {

@@ -1,5 +1,6 @@
 #include "import/log.hpp"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <array>
@@ -64,12 +65,13 @@ std::optional<trace::Note> environment_in(std::string_view log) {
   return std::nullopt;
 }
 
+const LazyRE2 kStatus = {
+    R"re((?i)(?:error(?: code)?|status(?:[ _]?code)?|http(?:/[\d.]+)?)["':= (]+([45]\d\d)\b|^\W*([45]\d\d) )re"};
+const LazyRE2 kFailure = {
+    R"((?i)error|exception|failed|must be passed back|must be followed by|does not support|requires --)"};
+
 /// What one line says went wrong with a request.
 std::optional<trace::Exchange> refusal_in(std::string_view line) {
-  static const LazyRE2 kStatus = {
-      R"re((?i)(?:error(?: code)?|status(?:[ _]?code)?|http(?:/[\d.]+)?)["':= (]+([45]\d\d)\b|^\W*([45]\d\d) )re"};
-  static const LazyRE2 kFailure = {
-      R"((?i)error|exception|failed|must be passed back|must be followed by|does not support|requires --)"};
   static const LazyRE2 kOtherRoute = {R"re("(?:GET|HEAD|OPTIONS) /)re"};
   std::string first;
   std::string second;
@@ -95,7 +97,11 @@ std::optional<Log> read_log(std::string_view text) {
   Log log{environment_in(text), {.lacks = {.request = true, .answer = true}}};
   bool has_cause = false;
   bool has_started = false;
+  // Nearly every line is about something else, and one pattern can say so.
+  static const RE2 kAnySign(
+      fmt::format("{}|{}|{}|{}", kStarted->pattern(), kNoStart->pattern(), kStatus->pattern(), kFailure->pattern()));
   for (const std::string_view line : split(text, '\n')) {
+    if (!holds(kAnySign, line)) continue;
     if (holds(*kStarted, line)) {
       has_started = true;
       if (!log.exchange.status) log.exchange = {.lacks = {.request = true, .answer = true}};

@@ -8,9 +8,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <fstream>
 #include <optional>
 #include <thread>
+
+#include "support/environment.hpp"
 
 namespace tooltrace::launch {
 namespace {
@@ -44,24 +47,26 @@ bool write_output(std::string_view bytes) {
 class Tee {
  public:
   explicit Tee(const std::filesystem::path& copy) : copy_(copy, std::ios::binary) {
-    if (pipe2(ends_.data(), O_CLOEXEC) != 0) throw Error("no pipe could be made for the agent's output");
-    thread_ = std::jthread([this](const std::stop_token& stop) { pump(stop); });
+    if (pipe(ends_.data()) != 0) throw Error("no pipe could be made for the agent's output");
+    for (const int end : ends_) fcntl(end, F_SETFD, FD_CLOEXEC);
+    thread_ = std::thread([this] { pump(); });
   }
   Tee(const Tee&) = delete;
   Tee& operator=(const Tee&) = delete;
   ~Tee() {
     close(ends_[1]);
-    thread_.request_stop();
+    is_stopping_ = true;
+    thread_.join();
   }
 
   [[nodiscard]] int input() const { return ends_[1]; }
 
  private:
-  void pump(const std::stop_token& stop) {
+  void pump() {
     constexpr int kPatienceMilliseconds = 100;
     std::vector<char> buffer(std::size_t{1} << 20U);  // One read then empties the pipe.
     for (bool is_last = false; !is_last;) {
-      is_last = stop.stop_requested();
+      is_last = is_stopping_;
       pollfd pipe{ends_[0], POLLIN, 0};
       if (poll(&pipe, 1, is_last ? 0 : kPatienceMilliseconds) <= 0) continue;
       const ssize_t size = read(ends_[0], buffer.data(), buffer.size());
@@ -74,8 +79,23 @@ class Tee {
 
   std::ofstream copy_;
   std::array<int, 2> ends_{};
-  std::jthread thread_;
+  std::atomic<bool> is_stopping_ = false;
+  std::thread thread_;
 };
+
+/// Gives the signal, and whether the terminal sent it.
+std::pair<int, bool> next_signal(const sigset_t& watched) {
+#ifdef SI_KERNEL
+  siginfo_t signal{};
+  while (sigwaitinfo(&watched, &signal) < 0) {
+  }
+  return {signal.si_signo, signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP};
+#else
+  int signal = 0;
+  sigwait(&watched, &signal);
+  return {signal, (signal == SIGINT || signal == SIGQUIT) && tcgetpgrp(STDIN_FILENO) == getpgrp()};
+#endif
+}
 
 }  // namespace
 
@@ -95,7 +115,7 @@ Supervisor::Supervisor() {
   sigemptyset(&watched_);
   for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&watched_, signal);
   pthread_sigmask(SIG_BLOCK, &watched_, &mask_before_);
-  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, there is no exit status to wait for.
+  std::ignore = std::signal(SIGCHLD, [](int /*signal*/) {});  // If it is ignored, there is nothing to wait for.
   sigemptyset(&ignored_here_);
   for (const int signal : {SIGPIPE, SIGXFSZ}) {
     if (std::signal(signal, SIG_IGN) != SIG_IGN) sigaddset(&ignored_here_, signal);
@@ -118,7 +138,11 @@ pid_t Supervisor::start(Command& command, int output) {
     if (!inherited_[descriptor] && is_open(descriptor))
       posix_spawn_file_actions_addclose(&actions, static_cast<int>(descriptor));
   }
+
+#ifdef __GLIBC__
   posix_spawn_file_actions_addclosefrom_np(&actions, kDescriptorsSeen);
+#endif
+
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &mask_before_);
@@ -138,11 +162,10 @@ pid_t Supervisor::start(Command& command, int output) {
 
 int Supervisor::wait_for(pid_t child) {
   for (;;) {
-    siginfo_t signal{};
-    if (sigwaitinfo(&watched_, &signal) < 0) continue;
-    if (signal.si_signo != SIGCHLD) {
+    const auto [signal, is_from_terminal] = next_signal(watched_);
+    if (signal != SIGCHLD) {
       // The terminal sends its keys to the whole group, so the agent has had those.
-      if (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP) kill(child, signal.si_signo);
+      if (!is_from_terminal) kill(child, signal);
       continue;
     }
     int status = 0;

@@ -1,6 +1,5 @@
 #include "net/client.hpp"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "net/libcurl.hpp"
 #include "net/socket_watcher.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"

@@ -1,26 +1,26 @@
 #include "net/url.hpp"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <charconv>
 #include <memory>
 
+#include "net/libcurl.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::net {
 
 Url parse_url(const std::string& text) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+  const std::unique_ptr<CURLU, decltype(curl_url_cleanup)> url(curl_url());
   const auto part = [&url](CURLUPart which) {
     char* value = nullptr;
-    curl_url_get(url.get(), which, &value, 0);
-    const std::unique_ptr<char, decltype(&curl_free)> owner(value, curl_free);
+    curl_url_get(url.get(), which, &value, 0U);
+    const std::unique_ptr<char, decltype(curl_free)> owner(value);
     return std::string(value == nullptr ? "" : value);
   };
-  const CURLUcode code = curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0);
+  const CURLUcode code = curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0U);
   if (code != CURLUE_OK || (part(CURLUPART_SCHEME) != "http" && part(CURLUPART_SCHEME) != "https")) {
     throw Error(fmt::format("the URL must look like http://127.0.0.1:8000/v1 or https://api.deepseek.com ({})",
                             code == CURLUE_OK ? "Unsupported URL scheme" : curl_url_strerror(code)));
@@ -28,7 +28,7 @@ Url parse_url(const std::string& text) {
   Url result{
       .host = split_authority(part(CURLUPART_HOST)).host, .path = part(CURLUPART_PATH), .query = part(CURLUPART_QUERY)};
   for (const CURLUPart which : {CURLUPART_PATH, CURLUPART_QUERY, CURLUPART_FRAGMENT})
-    curl_url_set(url.get(), which, nullptr, 0);
+    curl_url_set(url.get(), which, nullptr, 0U);
   result.origin = part(CURLUPART_URL);
   result.origin.pop_back();  // The slash of the empty path.
   return result;

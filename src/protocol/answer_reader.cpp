@@ -40,8 +40,8 @@ void StreamReader::read(const SseEvent& event, std::string_view stream) {
   if (growth && !contains(*event.data, "\n")) {
     const Span string = span_of(growth->source.raw(), stream);
     mould_.before = Span{event.span.begin, string.begin + 1}.in(stream);
-mould_.after = Span{string.end - 1, event.span.end}.in(stream);
-mould_.target = growth->target;
+    mould_.after = Span{string.end - 1, event.span.end}.in(stream);
+    mould_.target = growth->target;
   }
 }
 

@@ -30,16 +30,16 @@ class StreamReader {
   /// Whether the event that ends the stream has been read.
   [[nodiscard]] bool is_closed() const { return decoder_->answer().closed; }
   /// Whether it has read whole events, and `size` bytes in all. It may then be restarted.
-[[nodiscard]] bool has_read(std::size_t size) const { return splitter_.position() == size; }
-/// From here on it is given only what comes after the text that it has read.
-void restart() { splitter_ = {}; }
-Answer finish(std::string_view whole_stream);
+  [[nodiscard]] bool has_read(std::size_t size) const { return splitter_.position() == size; }
+  /// From here on it is given only what comes after the text that it has read.
+  void restart() { splitter_ = {}; }
+  Answer finish(std::string_view whole_stream);
 
  private:
   /// Nearly every event is the one before it with other text in one string. Those are read without parsing.
   struct Mould {
     std::string before;
-std::string after;
+    std::string after;
     std::string* target = nullptr;
   };
 

@@ -62,7 +62,7 @@ bool may_name_machine(std::string_view word) {
 Word weigh(std::string_view word, Placeholders& placeholders, Register words, const KnownWord& known) {
   static const LazyRE2 kNumber = {R"(-?\d{1,7}(\.\d{1,6})?%?)"};
   static const LazyRE2 kQuantisation = {R"((?i)i?q\d(_[0-9a-z]{1,3}){1,2})"};
-static const LazyRE2 kOwnSign = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[a-z:+·×✓✗→])"};
+  static const LazyRE2 kOwnSign = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[a-z:+·×✓✗→])"};
   if (std::optional<std::string> stand_in = known ? known(word) : std::nullopt) return {.shown = std::move(stand_in)};
   if (word.starts_with("http://") || word.starts_with("https://")) return {.shown = redact_url(word, placeholders)};
   const auto is_name = [](std::string_view part, Register its_words) {
@@ -73,7 +73,7 @@ static const LazyRE2 kOwnSign = {R"([\d/–%.-]{1,16}|[0-9a-f]{8}|/[a-z]+|[a-z:+
       parts.size() == 2 && is_name(parts[0], words) && (is_name(parts[1], words) || is_version(parts[1]));
   if (is_option(word) || is_product || is_name(word, words)) return {.shown = std::string(word), .is_technical = true};
   if (matches(word, kQuantisation)) return {.shown = std::string(word)};
-if (matches(word, kNumber)) return {.shown = std::string(word), .is_number = true};
+  if (matches(word, kNumber)) return {.shown = std::string(word), .is_number = true};
   const bool is_plain = (is_name(word, Register::common) && !contains(word, ".")) || word == "-" ||
                         is_public_host(word) || (contains(word, ".") && is_version(word)) ||
                         (words == Register::own && matches(word, kOwnSign));

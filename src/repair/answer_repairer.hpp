@@ -32,13 +32,13 @@ class AnswerRepairer final : public protocol::AnswerStage {
   void finish(std::string_view input) override;
 
   /// It holds nothing back.
-[[nodiscard]] bool can_restart() const { return queue_.empty() && reader_.has_read(input_.size()); }
-/// From here on, its input and its output start with what comes next.
-void restart() {
-  reader_.restart();
-  out().clear();
-}
-[[nodiscard]] const std::vector<trace::Repair>& repairs() const { return repairs_; }
+  [[nodiscard]] bool can_restart() const { return queue_.empty() && reader_.has_read(input_.size()); }
+  /// From here on, its input and its output start with what comes next.
+  void restart() {
+    reader_.restart();
+    out().clear();
+  }
+  [[nodiscard]] const std::vector<trace::Repair>& repairs() const { return repairs_; }
 
  private:
   using Offsets = std::array<std::size_t, 2>;

@@ -2,8 +2,6 @@
 // one round trip. Any failure ends the connection, and with it the transaction.
 #pragma once
 
-#include <libpq-fe.h>
-
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -12,15 +10,13 @@
 #include <unordered_map>
 
 #include "store/database.hpp"
+#include "store/libpq.hpp"
 
 namespace tooltrace::store {
 
 class Pipeline {
  public:
-  struct Clear {
-    void operator()(PGresult* result) const { PQclear(result); }
-  };
-  using Result = std::unique_ptr<PGresult, Clear>;
+  using Result = std::unique_ptr<PGresult, std::decay_t<decltype(PQclear)>>;
   using Clock = std::chrono::steady_clock;
 
   /// Throws `Busy` if the server cannot be reached.
@@ -44,7 +40,7 @@ class Pipeline {
   [[noreturn]] void fail(std::string_view cause, bool may_pass = true);
 
   std::string name_;
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::unique_ptr<PGconn, std::decay_t<decltype(PQfinish)>> connection_;
   std::unordered_map<const char*, std::string> statements_;
   std::size_t unfinished_bytes_ = 0;
 };

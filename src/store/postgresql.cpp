@@ -142,7 +142,9 @@ class Postgresql final : public Database {
       if (Clock::now() < next_attempt_) throw Busy(last_failure_);
       attempt([this] { pipeline_.emplace(location_); });
       // A statement's plan is kept, and must not be one that suits only the empty tables of the first day.
-      for (const char* setting : {"SET search_path = tooltrace", "SET enable_seqscan = off", "SET jit = off"})
+      for (const char* setting :
+           {"SET search_path = tooltrace", "SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off",
+            "SET plan_cache_mode = force_generic_plan"})
         pipeline_->send_once(setting);
       has_new_patience_ = true;
     }

@@ -75,13 +75,15 @@ std::vector<EntryId> Reader::context_of(EntryId conversation) {
     // The first environments say what the user stated, and the last what ran. Logs count from the last end, and what
     // follows counts up to the next.
     add(database_.query(R"(
-WITH notes AS NOT MATERIALIZED (SELECT id, kind FROM entries WHERE kind > 2 AND source = ?1)
+WITH notes AS NOT MATERIALIZED (SELECT id, kind FROM entries WHERE streamed IS NULL AND source = ?1),
+ends AS (SELECT coalesce((SELECT id FROM notes WHERE kind = 5 AND id < ?2 ORDER BY id DESC LIMIT 1), 0) AS last_end,
+                coalesce((SELECT id FROM notes WHERE kind = 5 AND id > ?3 ORDER BY id LIMIT 1), 9223372036854775807) AS next_end)
 SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id LIMIT 8) AS earliest
 UNION ALL SELECT id FROM (SELECT id FROM notes WHERE kind = 3 AND id < ?2 ORDER BY id DESC LIMIT 8) AS latest
-UNION ALL SELECT id FROM notes WHERE kind = 4 AND id < ?2
-  AND id > coalesce((SELECT max(id) FROM notes WHERE kind = 5 AND id < ?2), 0)
-UNION ALL SELECT id FROM notes WHERE kind IN (3, 4, 5, 6) AND id > ?2
-  AND id <= coalesce((SELECT min(id) FROM notes WHERE kind = 5 AND id > ?3), 9223372036854775807))",
+UNION ALL SELECT id FROM notes WHERE kind = 3 AND id > ?2 AND id < (SELECT next_end FROM ends)
+UNION ALL SELECT id FROM notes WHERE kind = 4 AND id > (SELECT last_end FROM ends) AND id < (SELECT next_end FROM ends)
+UNION ALL SELECT id FROM notes WHERE kind = 5 AND id > ?2 AND id <= (SELECT next_end FROM ends)
+UNION ALL SELECT id FROM notes WHERE kind = 6 AND id > ?2 AND id < (SELECT next_end FROM ends))",
                         sources->integer(0), sources->integer(1), sources->integer(2)));
   }
   std::ranges::sort(ids);

@@ -13,7 +13,9 @@
 namespace tooltrace::store {
 namespace {
 
-constexpr std::size_t kRowsInStep = 256;
+constexpr std::size_t kRowsInStep = 512;
+/// Of a conversation. Counting them would cost a round trip.
+constexpr std::size_t kUsualEntries = 16;
 constexpr EntryId kNoLimit = std::numeric_limits<EntryId>::max();
 
 struct Cancelled : std::exception {};
@@ -28,16 +30,16 @@ class Removal {
   /// With `cutoff`, one that has gone on since it was chosen stays.
   void delete_conversations(std::span<const EntryId> conversations, EntryId cutoff = kNoLimit) {
     in_steps(conversations, [&](EntryId conversation) {
-      const Query totals =
-          database_.query("SELECT count(*), max(id) FROM entries WHERE conversation = ?", conversation);
-      totals->next();
-      if (totals->integer(1) >= cutoff) return std::size_t{1};
       database_.run(
           "DELETE FROM turns WHERE (turn, context, id) IN (SELECT turn, context, id FROM entries WHERE conversation = "
-          "?)",
-          conversation);
-      database_.run("DELETE FROM entries WHERE conversation = ?", conversation);
-      return static_cast<std::size_t>(totals->integer(0));
+          "?1) "
+          "AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = ?1 AND id + 0 >= ?2)",
+          conversation, cutoff);
+      database_.run(
+          "DELETE FROM entries WHERE conversation = ?1 AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = ?1 "
+          "AND id + 0 >= ?2)",
+          conversation, cutoff);
+      return kUsualEntries;
     });
   }
 
@@ -84,7 +86,7 @@ class Removal {
     if (is_cancelled_ && is_cancelled_()) throw Cancelled();
   }
 
-  /// `work` gives the number of rows that it changed.
+  /// `work` gives about the number of rows that it changed.
   void in_steps(std::span<const std::int64_t> items, const std::function<std::size_t(std::int64_t)>& work) {
     for (auto item = items.begin(); item != items.end();) {
       check_cancellation();
@@ -96,7 +98,7 @@ class Removal {
       for (std::size_t rows = 0; item != items.end() && rows < kRowsInStep; ++item) rows += work(*item);
       transaction.commit();
       // SQLite's lock has no queue, so a waiting gateway needs a gap to find.
-      if (item != items.end()) std::this_thread::sleep_for(std::chrono::steady_clock::now() - start);
+      if (item != items.end()) std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) / 2);
     }
   }
 

@@ -51,7 +51,7 @@ CREATE INDEX turns_by_ids ON turns (call_ids);
     R"(
 CREATE TABLE sources (source INTEGER PRIMARY KEY, origin INTEGER NOT NULL);
 INSERT INTO sources SELECT DISTINCT source, 1 FROM entries;
-CREATE INDEX notes_by_source ON entries (source, kind, id) WHERE kind > 2;
+CREATE INDEX notes_by_source ON entries (source, kind, id) WHERE streamed IS NULL;
 )"};
 
 [[noreturn]] void refuse_missing(const Location& location) {

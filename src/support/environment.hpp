@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <string>
 
+extern "C" char** environ;  // NOLINT(readability-redundant-declaration): macOS has it in no header.
+
 namespace tooltrace {
 
 /// Empty if it is not set.

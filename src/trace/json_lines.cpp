@@ -51,7 +51,11 @@ class Reader {
     if (buffer_.size() >= kLongestLine) fail(0, "the line is longer than 1 GiB");
     const std::size_t waiting = buffer_.size();
     read_size_ = std::min(read_size_ * 4, kUsualRead);
-    buffer_.resize(waiting + std::max(read_size_, waiting));
+    // A value that is this long already is most likely the whole file, as in HAR.
+    const auto available = static_cast<std::size_t>(std::max<std::streamsize>(input_.rdbuf()->in_avail(), 0));
+    const std::size_t leap =
+        waiting > 2 * kUsualRead ? std::min({available + 1, 32 * waiting, kLongestLine - waiting}) : 0;
+    buffer_.resize(waiting + std::max({read_size_, waiting, leap}));
     input_.read(&buffer_[waiting], static_cast<std::streamsize>(buffer_.size() - waiting));
     if (input_.bad()) throw Error(fmt::format("{}: it cannot be read", name_));
     buffer_.resize(waiting + static_cast<std::size_t>(input_.gcount()));

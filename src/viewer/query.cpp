@@ -1,20 +1,23 @@
 #include "viewer/query.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
-#include <memory>
+#include <charconv>
 
 #include "support/text.hpp"
 
 namespace tooltrace::viewer {
 
 std::string percent_decoded(std::string_view text) {
-  if (text.empty()) return "";
-  int size = 0;
-  const std::unique_ptr<char, decltype(&curl_free)> decoded(
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
-  return {decoded.get(), static_cast<std::size_t>(size)};
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, text[at] == '%' ? 2 : 0);
+    unsigned char byte = 0;
+    const bool is_escape =
+        digits.size() == 2 && std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;
+    decoded += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return decoded;
 }
 
 Query::Query(std::string_view target) {

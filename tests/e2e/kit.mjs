@@ -104,8 +104,8 @@ export async function mitmproxy(scope, upstream, har) {
 }
 
 /** Starts a command of ours that listens, and gives it with its `url`. */
-export async function listening(scope, args, env) {
-  const started = start(scope, program, [...args, "--listen", "127.0.0.1:0"], env);
+export async function listening(scope, args, env, port = 0) {
+  const started = start(scope, program, [...args, "--listen", `127.0.0.1:${port}`], env);
   await until(started, () => /listening on \S+ /.test(started.log));
   return Object.assign(started, { url: /listening on (\S+) /.exec(started.log)[1] });
 }

@@ -1,11 +1,11 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <fmt/format.h>
 
+#include <atomic>
 #include <future>
 #include <thread>
-#include <atomic>
 
 #include "kit/chat.hpp"
 #include "kit/program.hpp"
