@@ -17,7 +17,7 @@ def measure(folder: Path) -> tuple[int, int, int]:
     labels = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
     right = false_alarms = 0
     for label in labels:
-        command = [rig.BUILD / "tooltrace", "diagnose", "--json", folder / f"{label['case']}.jsonl"]
+        command: list[str | Path] = [rig.BUILD / "tooltrace", "diagnose", "--json", folder / f"{label['case']}.jsonl"]
         found = json.loads(subprocess.run(command, capture_output=True, check=False).stdout or "{}")
         boundaries = {finding["boundary"] for finding in found.get("findings", [])}
         same = all(found.get(key) == label[key] for key in ("verdict", "boundary"))

@@ -106,7 +106,7 @@ def timings(folder: Path, scale: int, model: str, postgres: str) -> Iterator[tup
     yield "`replay`", timed("replay", long, "--exchange", "80", "--upstream", model, *own)
     yield "`matrix`", timed("matrix", model, "--repeat", str(10 * scale), "--output", folder / "run", *own, runs=1)
     yield "`compare`", timed("compare", folder / "run", folder / "run")
-    for database, store in [("SQLite", folder / "store.db"), ("PostgreSQL", postgres)]:
+    for database, store in [("SQLite", str(folder / "store.db")), ("PostgreSQL", postgres)]:
         steps: list[tuple[str, list[str | Path], int]] = [
             ("`traces import` many", ["traces", "import", many], 1),
             ("`traces list --all`", ["traces", "list", "--all"], 1),

@@ -21,9 +21,8 @@ def peak_megabytes(trace: Path) -> float:
 def row(name: str, trace: Path, target: str) -> tuple[float, float]:
     milliseconds = best_milliseconds(lambda: tooltrace("diagnose", trace))
     megabytes = peak_megabytes(trace)
-    print(
-        f"| {name}, {round(trace.stat().st_size / 1e6, 3):,g} MB | {milliseconds:.1f} ms | {megabytes:.0f} MB | {target} |"
-    )
+    size = round(trace.stat().st_size / 1e6, 3)
+    print(f"| {name}, {size:,g} MB | {milliseconds:.1f} ms | {megabytes:.0f} MB | {target} |")
     return milliseconds, megabytes
 
 

@@ -1,4 +1,4 @@
-"""The gateway, recording, beside nginx as a plain relay and mitmproxy recording: CPU time per request, as ratios in one run."""
+"""The gateway, recording, beside nginx as a plain relay and mitmproxy recording: CPU time per request."""
 
 from __future__ import annotations
 

@@ -72,9 +72,8 @@ def as_responses(request: traffic.Json) -> traffic.Json:
 
 
 def main() -> None:
-    print(
-        f"| request | {' | '.join(f'`{mode}`' if mode else 'no flag' for mode in MODES)} |\n|{'---|' * (len(MODES) + 1)}"
-    )
+    heads = ["request", *(f"`{mode}`" if mode else "no flag" for mode in MODES)]
+    print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
     for route, convert in (("chat/completions", dict), ("messages", as_messages), ("responses", as_responses)):
         for turns in (1, 50, 500) if len(sys.argv) == 1 else map(int, sys.argv[1:]):
             with tempfile.TemporaryDirectory() as name, rig.simulator(Path(name), "vllm") as model:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import rig
 import traffic
+
 from gateway import workloads
 
 Proxy = Callable[[Path, rig.Server], AbstractContextManager[rig.Server]]
@@ -63,9 +64,7 @@ def delay_with(streams: int, rounds: int) -> float:
 
 
 def delay() -> bool:
-    print(
-        "| streams | nginx: median, 99th percentile, CPU an event | tooltrace | 99th against nginx's |\n|---|---|---|---|"
-    )
+    print("| streams | nginx | tooltrace | ratio of the 99th percentiles |\n|---|---|---|---|")
     delay_with(700, 3)
     met = delay_with(1000, 5) <= 2
     print(f"\nThe target for 1,000 is 2×.{'' if met else ' MISSED'}\n")

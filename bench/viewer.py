@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rig
-
 from commands import tooltrace, write_many, write_trace
 
 TOKEN = "a-token-for-the-benchmark"

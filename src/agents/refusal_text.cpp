@@ -5,6 +5,8 @@
 #include <array>
 #include <string>
 
+#include "support/pattern.hpp"
+
 namespace tooltrace::agents {
 namespace {
 
@@ -50,7 +52,7 @@ std::string pattern_for(std::optional<Refusal> refusal) {
 
 bool opens_with(std::string_view result, const RE2& pattern) {
   result = result.substr(0, kOpeningBytes);
-  return RE2::PartialMatch({result.data(), result.size()}, pattern);
+  return is_found(pattern, result);
 }
 
 }  // namespace

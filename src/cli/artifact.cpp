@@ -33,7 +33,7 @@ Command artifact_command() {
   auto flags = std::make_shared<Flags>();
   return {.name = "artifact",
           .summary = "Print a model's identity as an environment line, and warn of what stops a load or a call",
-          .example = "tooltrace artifact model-00001-of-00004.gguf > model.json   # then: --environment model.json",
+          .example = "tooltrace artifact model.gguf > model.json   # then: --environment model.json",
           .options = {{"path", &flags->path, "PATH", "A GGUF file, any part of a split one, or a model's folder"},
                       {"--json", &flags->json, "", "The line is always JSON"}},
           .run = [flags] { return describe_artifact(flags->path); }};

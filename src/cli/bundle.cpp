@@ -61,7 +61,7 @@ Command bundle_command() {
           .summary = "Write a redacted report for an issue. Exits 1 if redaction changed the verdict",
           .example =
               "tooltrace bundle --output report        # the latest conversation\n  tooltrace bundle session.har "
-              "--output report --keep errors",
+              "--output with-errors --keep errors",
           .options = {{"input", &flags->inputs, "FILE...|RUN|ID",
                        "What diagnose reads, or the folder of a probe, a matrix or a frozen pair"},
                       {"--output", &flags->output, "DIR", "The folder to write", true},

@@ -64,7 +64,7 @@ Command compare_command() {
   return {
       .name = "compare",
       .summary = "Set two matrix runs against each other, raw with raw and parsed with parsed. Exits 1 if they differ",
-      .example = "tooltrace compare run-fp8 run-q4",
+      .example = "tooltrace compare run-a run-b",
       .options = joined({{"run", &flags->runs, "A B", "The folders of two runs, or of one that had --against"}},
                         flags->format.options()),
       .run = [flags] { return compare(*flags); }};

@@ -37,15 +37,15 @@ class CommandLine {
   int run(int argc, const char* const* argv) {
     try {
       app_.parse(take_rest_of_line({argv, argv + argc}), argv);
-      const CLI::App* chosen = &app_;
-      while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
-      const auto found = commands_.find(chosen);
+      const auto found = commands_.find(&chosen());
       if (found == commands_.end()) {
         write_error(app_.help());
         return kUsageError;
       }
       fill_in(*found->second.first, *found->second.second);
       return found->second.second->run();
+    } catch (const CLI::ExtrasError&) {
+      throw Error(advice_on_extra_word());
     } catch (const CLI::ParseError& failure) {
       if (failure.get_exit_code() == 0) return app_.exit(failure);
       throw Error(fmt::format("{}. See --help", failure.what()));
@@ -53,6 +53,30 @@ class CommandLine {
   }
 
  private:
+  [[nodiscard]] const CLI::App& chosen() const {
+    const CLI::App* app = &app_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+    return *app;
+  }
+
+  [[nodiscard]] std::string advice_on_extra_word() const {
+    const CLI::App& app = chosen();
+    const std::string word = app_.remaining(true).at(0);
+    const std::string complaint = fmt::format("{} does not expect \"{}\"", app.get_name(), word);
+    if (rests_.contains(app.get_name()) && !word.starts_with('-'))
+      return complaint + ". Put -- before the agent's command";
+    std::vector<std::string> names;
+    for (const CLI::App* inner : app.get_subcommands({})) names.push_back(inner->get_name());
+    for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+    const auto shared_start = [&](const std::string& name) {
+      return std::ranges::mismatch(name, word).in1 - name.begin();
+    };
+    const std::string nearest = std::ranges::max(names, {}, shared_start);
+    if (shared_start(nearest) >= (word.starts_with("--") ? 6 : 3))
+      return fmt::format("{}. Did you mean {}?", complaint, nearest);
+    return fmt::format("{}. See --help{}", complaint, word == "--upstream" ? ": a URL may stand alone" : "");
+  }
+
   /// Gives how many words are left to parse. The library would split an agent's argument that is in brackets.
   int take_rest_of_line(std::span<const char* const> words) {
     const auto found = rests_.find(words.size() > 1 ? words[1] : "");

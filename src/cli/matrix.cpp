@@ -16,10 +16,8 @@
 
 #include "cli/agent_trial.hpp"
 #include "cli/io.hpp"
-#include "cli/output_flags.hpp"
+#include "cli/matrix_flags.hpp"
 #include "cli/process.hpp"
-#include "cli/subject.hpp"
-#include "cli/target_flags.hpp"
 #include "experiment/conditions.hpp"
 #include "experiment/matrix.hpp"
 #include "experiment/probe.hpp"
@@ -34,95 +32,12 @@ namespace fs = std::filesystem;
 using experiment::Cell;
 using experiment::Factor;
 
-constexpr std::int64_t kMostRepeats = 10'000;
-constexpr std::int64_t kMostConcurrency = 4096;
-constexpr std::int64_t kLongestContext = 2'000'000;
 constexpr std::size_t kOutputTokensATrial = 200;
 constexpr int kInterrupted = 130;
 
-struct Flags {
-  std::string url;
-  std::string against;
-  std::string agent;
-  std::string from;
-  std::int64_t exchange = -1;
-  std::vector<std::string> factors;
-  std::vector<std::string> cross;
-  std::int64_t repeats = 50;
-  std::int64_t context = 32'000;
-  std::int64_t concurrency = 16;
-  std::int64_t seed = 1;
-  std::int64_t most_requests = -1;
-  std::string protocol = "chat";
-  std::string output;
-  bool dry_run = false;
-  TargetFlags target;
-  FormatFlag format{{"table", "json", "csv", "markdown"}};
-};
-
-std::vector<Factor> factors_of(const Flags& flags) {
-  std::vector<Factor> factors;
-  if (flags.factors.empty()) factors = {Factor::stream, Factor::tool_choice, Factor::context, Factor::concurrency};
-  for (const auto* names : {&flags.factors, &flags.cross}) {
-    for (const std::string& name : *names) {
-      if (name != "none" || names == &flags.cross) factors.push_back(experiment::factor_named(name));
-    }
-  }
-  const bool has_agent = !flags.agent.empty() || !flags.from.empty();
-  if (flags.against.empty() && std::ranges::count(factors, Factor::against) > 0)
-    throw Error("the factor against needs --against URL");
-  if (!has_agent && std::ranges::count(factors, Factor::agent) > 0)
-    throw Error("the factor agent needs --agent CMD or --from ID|FILE");
-  if (!flags.against.empty()) factors.push_back(Factor::against);
-  if (has_agent) factors.push_back(Factor::agent);
-  // An agent that streams needs a control that does.
-  if (!flags.agent.empty()) factors.push_back(Factor::stream);
-  if (flags.concurrency == 1) std::erase(factors, Factor::concurrency);
-  return factors;
-}
-
-std::optional<std::pair<Factor, Factor>> cross_of(const Flags& flags) {
-  if (flags.cross.empty()) return std::nullopt;
-  if (flags.cross.size() != 2 || flags.cross[0] == flags.cross[1])
-    throw Error("--cross takes two factors, such as --cross stream,tool_choice");
-  const std::pair<Factor, Factor> pair =
-      std::minmax({experiment::factor_named(flags.cross[0]), experiment::factor_named(flags.cross[1])});
-  if (pair.second == Factor::agent &&
-      (pair.first == Factor::context || (!flags.agent.empty() && pair.first != Factor::against)))
-    throw Error("an agent brings its own context, and a real one its own settings, so it cannot be crossed with that");
-  return pair;
-}
-
-void check(const Flags& flags) {
-  if (flags.url.empty()) throw Error("name the server, such as: tooltrace matrix http://127.0.0.1:8000");
-  if (flags.repeats < 1 || flags.repeats > kMostRepeats) throw Error("--repeat must be from 1 to 10000");
-  if (flags.concurrency < 1 || flags.concurrency > kMostConcurrency)
-    throw Error("--concurrency must be from 1 to 4096");
-  if (flags.context < 1000 || flags.context > kLongestContext)
-    throw Error("--context must be from 1000 to 2000000 tokens");
-  if (flags.most_requests == 0 || flags.most_requests < -1) throw Error("--max-requests must be 1 or more");
-  if (!flags.agent.empty() && !flags.from.empty()) throw Error("give --agent or --from, not both");
-}
-
-/// The request whose answer had a call, or lost one.
-std::optional<trace::Exchange> recorded_request(const Flags& flags) {
-  if (flags.from.empty()) return std::nullopt;
-  const experiment::Recording recording = Subject({flags.from}, flags.target.store()).recording();
-  const diagnosis::Finding* const cause = recording.verdict().cause();
-  const bool lost_a_call = cause != nullptr && cause->boundaries.back() < diagnosis::Boundary::harness;
-  if (flags.exchange != -1 || lost_a_call) return recording.exchange(recording.choose(flags.exchange));
-  for (const trace::Line& line : recording.lines()) {
-    const auto* const exchange = std::get_if<trace::Exchange>(&line);
-    if (exchange != nullptr && exchange->protocol() && !exchange->lacks.tools && !exchange->lacks.request &&
-        experiment::Trial::of(*exchange, recording.environment()).request.may_call())
-      return *exchange;
-  }
-  throw Error(fmt::format("{}: no request in it declares tools", flags.from));
-}
-
 class Session {
  public:
-  explicit Session(const Flags& flags)
+  explicit Session(const MatrixFlags& flags)
       : flags_(flags),
         factors_(factors_of(flags)),
         cross_(cross_of(flags)),
@@ -148,7 +63,7 @@ class Session {
     design_ = make_design(
         factors_, cross_,
         earlier.empty() ? labs_[0]->identity().server == "deepseek" : before["required_stops_thinking"].is_true());
-    announce(earlier.empty());
+    announce(earlier.empty(), before["finished"].is_true());
     if (flags_.dry_run) return 0;
     if (earlier.empty()) prepare();
     for (std::size_t index = 0; index < labs_.size(); ++index) {
@@ -246,7 +161,7 @@ class Session {
     return options;
   }
 
-  void announce(bool is_new) {
+  void announce(bool is_new, bool was_finished) {
     if (!is_new)
       counted_before_ = static_cast<std::size_t>(
           std::ranges::count_if(experiment::read_outcomes(folder_), &experiment::Outcome::counts));
@@ -259,6 +174,11 @@ class Session {
       trials += matrix.due(cell);
       tokens += matrix.due(cell) * (experiment::tokens_in(requests_->body(cell, 0).size()) + kOutputTokensATrial);
     }
+    if (!is_new && trials == 0 && !flags_.dry_run && was_finished)
+      throw Error(
+          fmt::format("{} holds this run, finished, so nothing would be sent. Name another folder to measure again, or "
+                      "raise --repeat",
+                      folder_.string()));
     tell(fmt::format(
         "{}{} × {}: {}, and up to {} to prepare, of about {} tokens in all{}", is_new ? "" : "going on with ",
         counted(design_.cells.size(), "cell"), counted(repeats(), "repeat"),
@@ -309,7 +229,7 @@ class Session {
     return result.take();
   }
 
-  const Flags& flags_;
+  const MatrixFlags& flags_;
   std::vector<Factor> factors_;
   std::optional<std::pair<Factor, Factor>> cross_;
   std::optional<trace::Exchange> recorded_;
@@ -323,8 +243,8 @@ class Session {
   json::Array servers_;
 };
 
-int matrix(const Flags& flags) {
-  check(flags);
+int matrix(const MatrixFlags& flags) {
+  check_ranges(flags);
   const std::string format = flags.format.resolve();
   prepare_to_serve();
   const StopSignals signals;
@@ -334,31 +254,12 @@ int matrix(const Flags& flags) {
 }  // namespace
 
 Command matrix_command() {
-  auto flags = std::make_shared<Flags>();
-  return {
-      .name = "matrix",
-      .summary = "Vary one factor at a time, and name those under which calls are lost. Exits 1 if any is lost",
-      .example = "tooltrace matrix http://127.0.0.1:8000 --against http://127.0.0.1:8001 --context 100000",
-      .options = joined(
-          {{"url", &flags->url, "URL", "The server's base URL"},
-           {"--repeat,--repeats", &flags->repeats, "N", "Trials in each cell (default: 50)", true},
-           {"--factors", &flags->factors, "LIST",
-            "Of stream, tool_choice, context and concurrency (default: all), or none", true},
-           {"--context", &flags->context, "TOKENS", "The long context (default: 32000)"},
-           {"--concurrency", &flags->concurrency, "N", "Requests at once in that cell (default: 16)"},
-           {"--against", &flags->against, "URL", "Another artifact, or the same with a runtime feature switched", true},
-           {"--agent", &flags->agent, "CMD", "The full agent: one command, with a task that needs a call", true},
-           {"--from", &flags->from, "ID|FILE", "A recorded request, in place of --agent", true},
-           {"--exchange", &flags->exchange, "N", "Which request of --from", true},
-           {"--cross", &flags->cross, "A,B", "Also try these two factors together", true},
-           {"--seed", &flags->seed, "N", "Gives the trials their seeds (default: 1)"},
-           {"--max-requests", &flags->most_requests, "N", "Send no more for a model than this", true},
-           {"--dry-run", &flags->dry_run, "", "Only print the number of requests and tokens", true},
-           flags->target.model_option(),
-           {"--protocol", &flags->protocol, "NAME", "chat, messages or responses (default: chat)"},
-           {"--output", &flags->output, "DIR", "Where to keep the run (default: under runs/ beside the store)", true}},
-          flags->format.options(), flags->target.options()),
-      .run = [flags] { return matrix(*flags); }};
+  auto flags = std::make_shared<MatrixFlags>();
+  return {.name = "matrix",
+          .summary = "Vary one factor at a time, and name those under which calls are lost. Exits 1 if any is lost",
+          .example = "tooltrace matrix http://127.0.0.1:8000 --against http://127.0.0.1:8001 --context 100000",
+          .options = options_of(*flags),
+          .run = [flags] { return matrix(*flags); }};
 }
 
 }  // namespace tooltrace::cli

@@ -38,6 +38,7 @@ class Probing {
   explicit Probing(const Flags& flags) : flags_(flags), protocol_(protocol_from(flags.protocol)) {
     if (!flags.baseline.empty()) baseline_ = experiment::read_run(flags.baseline, "probe");
     std::vector<gateway::Options> options;
+    options.reserve(flags.urls.size());
     for (std::size_t index = 0; index < flags.urls.size(); ++index)
       options.push_back(flags.target.resolve(flags.urls, index));
     // A wrong second URL is told before the first server is put to work.
@@ -160,7 +161,7 @@ Command probe_command() {
   return {.name = "probe",
           .summary =
               "Check that a server can carry a tool loop. Exits 0 if it can, 1 if a check fails, 3 if one is not shown",
-          .example = "tooltrace probe https://api.deepseek.com http://127.0.0.1:8000 --output after --baseline before",
+          .example = "tooltrace probe https://api.deepseek.com http://127.0.0.1:8000 --output before",
           .options = joined({{"url", &flags->urls, "URL...", "One base URL, or two"},
                              flags->target.model_option(),
                              {"--protocol", &flags->protocol, "NAME", "chat, messages or responses (default: chat)"},

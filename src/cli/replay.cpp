@@ -65,6 +65,7 @@ int replay(const Flags& flags) {
   const experiment::Recording recording = subject.recording();
   const std::int64_t number = recording.choose(flags.exchange);
   Trial original = Trial::of(recording.exchange(number), recording.environment());
+  refuse_placeholders(original.request.protocol, original.exchange.request);
   const diagnosis::Finding* const finding = recording.finding_at(number);
   const bool needs_context = finding != nullptr && !original.has(finding->code);
   if (needs_context) original.adopt(*finding);
@@ -111,6 +112,7 @@ int replay(const Flags& flags) {
                         changes.empty() ? "nothing changed" : fmt::format("{}", fmt::join(changes, " and ")))));
     write_output(
         fmt::format("\n{}\n{}", report::trials_text(original, *worst, terminal), summary_of(original, replays)));
+    if (variation.stream == original.request.stream) write_output("The original had that setting of --stream too.\n");
     if (finding != nullptr && finding->boundaries.front() == diagnosis::Boundary::harness)
       write_output("No agent takes part in a replay, so it says nothing of the harness.\n");
   }

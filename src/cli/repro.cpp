@@ -114,13 +114,6 @@ std::vector<std::string> urls_to_check(const Flags& flags, const std::vector<Pai
   return urls;
 }
 
-void refuse_placeholders(Protocol protocol, const std::string& body) {
-  if (experiment::has_placeholders(protocol, body))
-    throw Error(
-        "the request has redacted placeholders for its text, so sending it would test something else. Use the private "
-        "original");
-}
-
 int check(const Flags& flags) {
   if (flags.folder.empty()) throw Error("name the folder that tooltrace repro freeze or tooltrace probe wrote");
   require_repeats(flags);

@@ -84,7 +84,13 @@ void explain_silence(const launch::Plan& plan, int status, bool had_refusals) {
   tell(cause);
 }
 
-diagnosis::Verdict diagnose(const Flags& flags, std::optional<store::EntryId> source) {
+struct Diagnosed {
+  diagnosis::Verdict verdict;
+  /// Such as "this run (conversation 12)".
+  std::string subject;
+};
+
+Diagnosed diagnose(const Flags& flags, std::optional<store::EntryId> source) {
   if (!source) return {};
   diagnosis::Diagnoser diagnoser({.expect_call = flags.expect_call});
   store::Store store = flags.gateway.store().open();
@@ -93,13 +99,20 @@ diagnosis::Verdict diagnose(const Flags& flags, std::optional<store::EntryId> so
   diagnosis::Verdict verdict = diagnoser.finish();
   const auto places = reader.places_in(*source);
   for (diagnosis::Finding& finding : verdict.findings) {
+    if (finding.code == diagnosis::Code::credentials_refused && flags.gateway.key_variable().empty())
+      finding.own_next =
+          "run does not pass on the agent's key, and sent none. Name the variable that holds it with --api-key-env.";
     if (!finding.replay_flags) continue;
     const auto [conversation, number] = places.at(static_cast<std::size_t>(finding.exchange - 1));
     finding.command = command_for(finding, std::to_string(conversation) + flags.gateway.store().as_given(), number);
     if (!flags.gateway.key_variable().empty())
       finding.command += " --api-key-env " + shell_word(flags.gateway.key_variable());
   }
-  return verdict;
+  if (verdict.exchanges == 0) return {};
+  const std::int64_t shown =
+      verdict.cause() != nullptr ? verdict.cause()->exchange : verdict.turn_marks.rbegin()->first;
+  return {std::move(verdict),
+          fmt::format("this run (conversation {})", places.at(static_cast<std::size_t>(shown - 1)).first)};
 }
 
 int run(Flags& flags) {
@@ -143,14 +156,14 @@ int run(Flags& flags) {
     tell(failure.what());
     return failure.status;
   }
-  const diagnosis::Verdict verdict = diagnose(flags, gateway.stop(gather_events(output, others)));
+  const auto [verdict, subject] = diagnose(flags, gateway.stop(gather_events(output, others)));
   write_error(troubles);
   if (verdict.exchanges == 0) {
     explain_silence(plan, status, contains(troubles, "refused"));
     return flags.check ? kInconclusive : status;
   }
   write_error(flags.json ? report::verdict_json(verdict) + "\n"
-                         : "\n" + report::verdict_text(verdict, "this run", report::Terminal::of(STDERR_FILENO)));
+                         : "\n" + report::verdict_text(verdict, subject, report::Terminal::of(STDERR_FILENO)));
   return flags.check ? verdict.exit_status() : status;
 }
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/io.hpp"
+#include "experiment/freezing.hpp"
 #include "gateway/upstream.hpp"
 #include "import/assembler.hpp"
 #include "net/url.hpp"
@@ -62,7 +63,9 @@ void Subject::add_commands(diagnosis::Verdict& verdict) const {
   const std::string trace =
       conversation_ ? std::to_string(*conversation_) + store_.as_given() : fmt::format("{}", fmt::join(words, " "));
   for (diagnosis::Finding& finding : verdict.findings) {
-    if (!finding.replay_flags) continue;
+    if (!finding.replay_flags ||
+        std::ranges::any_of(finding.evidence, [](const auto& line) { return contains(line.text, "redacted-"); }))
+      continue;
     finding.command = command_for(finding, trace, finding.exchange);
     const std::string& url = base_urls_.at(static_cast<std::size_t>(finding.exchange - 1));
     if (!is_own_) finding.command += " --upstream " + (is_harmless_url(url) ? shell_word(url) : "URL");
@@ -72,6 +75,13 @@ void Subject::add_commands(diagnosis::Verdict& verdict) const {
 std::string command_for(const diagnosis::Finding& finding, std::string_view words, std::int64_t exchange) {
   return std::string(trim(fmt::format("{} replay {} --exchange {} {}", program_name(), words, exchange,
                                       finding.replay_flags.value_or(""))));
+}
+
+void refuse_placeholders(Protocol protocol, const std::string& body) {
+  if (experiment::has_placeholders(protocol, body))
+    throw Error(
+        "the request has redacted placeholders for its text, so sending it would test something else. Use the private "
+        "original");
 }
 
 bool is_harmless_url(const std::string& url) {

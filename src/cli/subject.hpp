@@ -41,6 +41,8 @@ class Subject {
 /// `words` name the trace, and `exchange` counts within it.
 std::string command_for(const diagnosis::Finding& finding, std::string_view words, std::int64_t exchange);
 
+/// Throws `Error` for a request that has been redacted.
+void refuse_placeholders(Protocol protocol, const std::string& body);
 /// Whether a URL from a file may stand in a command or a script: a key that goes there stays on this machine, or goes
 /// to its maker.
 bool is_harmless_url(const std::string& url);

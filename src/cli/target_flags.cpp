@@ -59,7 +59,7 @@ std::string TargetFlags::server(std::size_t index) const {
 }
 
 std::string TargetFlags::key_variable(const std::vector<std::string>& urls, std::size_t index) const {
-  const std::string usual = usual_key_variable(urls.at(index));
+  std::string usual = usual_key_variable(urls.at(index));
   if (key_variables_.empty()) return usual;
   // One key beside a hosted API is that API's, and must not go to the other server.
   const auto is_hosted = [](const std::string& url) { return !usual_key_variable(url).empty(); };

@@ -37,6 +37,12 @@ Finding no_answer(const trace::Exchange& exchange) {
     finding.show("url", exchange.url);
   }
   if (!exchange.error.empty()) finding.show("cause", exchange.error);
+  if (contains(exchange.error, "wrong version number")) {
+    finding.own_next = "That port does not speak TLS. Try http:// in the URL.";
+  } else if (!exchange.lacks.request &&
+             (contains(exchange.error, "Connection refused") || contains(exchange.error, "resolve host"))) {
+    finding.own_next = "Nothing answers at that address. Check the URL, and that the server has started.";
+  }
   return finding;
 }
 

@@ -159,7 +159,7 @@ void locate(Comparison& result) {
     const std::optional<double> rate = detectable_rate({first.good[0].total - first.good[0].count, first.good[0].total},
                                                        first.good[1].total, result.gaps.size());
     said.push_back("There is no evidence that one run loses more calls than the other. " +
-                   (rate ? fmt::format("These repeats would have shown a loss rate of {:.0f}% in B.", *rate * 100)
+                   (rate ? fmt::format("These repeats can miss a loss rate below {:.0f}% in B.", *rate * 100)
                          : "These repeats are too few to show any difference."));
     if (find("raw", &Gap::text_differs) != nullptr)
       said.emplace_back("Their raw texts differ more than those of one run do.");

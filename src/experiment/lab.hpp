@@ -23,7 +23,7 @@ class Lab {
   [[nodiscard]] const std::string& base_url() const { return upstream_.shown(); }
   [[nodiscard]] std::string url_of(Protocol protocol) const;
   [[nodiscard]] servers::Identity identity() const { return driver_.identity(); }
-  [[nodiscard]] bool has_key() const { return has_key_; }
+
   /// The `environment` line of what is known now.
   [[nodiscard]] trace::Note environment() const;
 

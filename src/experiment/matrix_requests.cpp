@@ -52,11 +52,11 @@ Protocol MatrixRequests::protocol_of(const Cell& cell) const {
 
 std::string MatrixRequests::body(const Cell& cell, std::size_t trial) const {
   const Arm& arm = arm_of(cell);
-  Variation variation{.stream = cell.has(Factor::stream),
-                      .thinking = !cell.thinking_off,
-                      .tool_choice = cell.has(Factor::tool_choice) ? "required" : "auto",
-                      .model = arm.manner.model,
-                      .seed = static_cast<std::int64_t>(mix(seed_, trial) >> 33U)};
+  const Variation variation{.stream = cell.has(Factor::stream),
+                            .thinking = !cell.thinking_off,
+                            .tool_choice = cell.has(Factor::tool_choice) ? "required" : "auto",
+                            .model = arm.manner.model,
+                            .seed = static_cast<std::int64_t>(mix(seed_, trial) >> 33U)};
   if (cell.has(Factor::agent) && recorded_)
     return vary(recorded_->request, protocol_of(cell), variation, arm.manner.switch_of);
   std::vector<Message> history = cell.has(Factor::context) ? long_history_ : std::vector<Message>();

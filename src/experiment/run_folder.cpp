@@ -31,9 +31,13 @@ void write_run(const std::filesystem::path& folder, const std::string& result, c
 
 std::string read_run(std::filesystem::path path, std::string_view type) {
   if (std::filesystem::is_directory(path)) path /= kRunFile;
+  if (!std::filesystem::exists(path))
+    throw Error(fmt::format("there is no run at {}. tooltrace {} --output makes one", path.string(), type));
   std::string text = read_whole_file(path);
   const json::Document run(text);
-  if (!run["type"].is(type)) throw Error(fmt::format("{} is not the result of tooltrace {}", path.string(), type));
+  if (!run["type"].is(type))
+    throw Error(fmt::format("{} is not the result of tooltrace {}{}", path.string(), type,
+                            run["type"].is("probe") ? ". It is a probe, which probe --baseline compares" : ""));
   if (run["format"].integer() != kFormat)
     throw Error(fmt::format("{} was written by a later tooltrace. Upgrade", path.string()));
   return text;

@@ -22,12 +22,13 @@ bool has_token(const net::Request& request, std::string_view token) {
   });
 }
 
-void remove_token(net::Request& request) {
+void remove_token(net::Request& request, std::string_view token) {
   constexpr std::array<std::string_view, 3> kAccountHeaders = {"openai-organization", "openai-project",
                                                                "chatgpt-account-id"};
-  if (std::erase_if(request.headers,
-                    [](const Header& field) { return field.name == kTokenHeader && !field.value.empty(); }) > 0)
-    return;
+  const bool is_beside_key = !header(request.headers, kTokenHeader).empty();
+  std::erase_if(request.headers,
+                [token](const Header& field) { return field.name == kTokenHeader || field.value.ends_with(token); });
+  if (is_beside_key) return;
   std::erase_if(request.headers, [&](const Header& field) {
     return trace::is_credential_name(field.name) || std::ranges::count(kAccountHeaders, field.name) > 0;
   });

@@ -19,6 +19,6 @@ enum class TokenRule : std::uint8_t {
 /// The client gives it in place of a key, or beside its own key in `x-tooltrace-token`.
 bool has_token(const net::Request& request, std::string_view token);
 /// Takes out the token. If it stood in place of a key, every other credential goes too.
-void remove_token(net::Request& request);
+void remove_token(net::Request& request, std::string_view token);
 
 }  // namespace tooltrace::gateway

@@ -8,6 +8,7 @@
 #include "gateway/core.hpp"
 #include "gateway/own_routes.hpp"
 #include "gateway/relay.hpp"
+#include "support/number.hpp"
 #include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
@@ -40,11 +41,16 @@ class Front final : public net::Handler {
       return refuse(head, 401,
                     "the request lacks the gateway's token, so it was not passed on. Give that as the API key, or in "
                     "x-tooltrace-token");
+    if (is_open_route(head.path()) && (!header(head.headers, "transfer-encoding").empty() ||
+                                       parse_number<std::size_t>(header(head.headers, "content-length")) > 0))
+      return refuse(head, 400, "of its own routes, only /_tooltrace/events takes a body");
     const std::optional<std::int64_t> most = worker_.shared().options.most_requests;
     if (most && protocol::protocol_of(head.target) && ++door_.model_calls > *most)
       return refuse(head, 403, "the run has reached its --max-requests");
     return std::nullopt;
   }
+
+  [[nodiscard]] bool is_vital(const net::Request& head) const override { return head.path() == "/_tooltrace/health"; }
 
   net::Response refuse(const net::Request& head, int status, std::string_view message) override {
     return gateway::refuse(worker_.shared(), head.path(), status, message);
@@ -54,7 +60,7 @@ class Front final : public net::Handler {
     if (is_own_route(request.path())) {
       serve_own_route(worker_, door_, request, reply);
     } else {
-      if (!worker_.shared().options.token.empty()) remove_token(request);
+      if (!worker_.shared().options.token.empty()) remove_token(request, worker_.shared().options.token);
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
     }
   }
@@ -119,8 +125,9 @@ void Gateway::drain(const std::function<bool()>& is_impatient) {
 std::optional<store::EntryId> Gateway::stop(std::vector<trace::Note> last_notes) {
   parts_->server->close();
   parts_->door.pages.reset();
+  const std::optional<store::EntryId> source = parts_->core.finish(std::move(last_notes));
   parts_->pruner.reset();
-  return parts_->core.finish(std::move(last_notes));
+  return source;
 }
 
 }  // namespace tooltrace::gateway

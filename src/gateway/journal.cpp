@@ -49,6 +49,8 @@ void Journal::roll_back() {
 
 std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& exchange, const HistoryEntry& turn,
                                                          bool in_doubt) {
+  // An experiment that replays a user's turn must not change the verdict of that conversation.
+  if (writer_.origin() == store::Origin::experiment) return std::nullopt;
   const auto key = store::TurnKey::of(hash(exchange.caller), turn.before, *turn);
   turns_.refresh();
   std::vector<store::IndexedTurn> found = in_doubt ? std::vector<store::IndexedTurn>() : turns_.after_same_history(key);

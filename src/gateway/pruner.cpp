@@ -32,6 +32,10 @@ Pruner::~Pruner() {
 bool Pruner::prune() {
   if (!store_) store_.emplace(location_, store::Store::IfMissing::fail);
   const auto is_cancelled = [this] { return is_stopping_.load(); };
+  store::Database& database = store_->database();
+  if (location_.is_postgresql()) database.wait_for_locks(kLongestPause);
+  database.stop_waiting_when(is_cancelled);
+  if (!database.claim_pruning()) return false;
   std::size_t removed = 0;
   if (retention_.age)
     removed += store::prune(*store_, {.before = now() - *retention_.age, .is_cancelled = is_cancelled});
@@ -57,7 +61,7 @@ void Pruner::run() {
       last_failure.clear();
     } catch (const std::exception& failure) {
       store_.reset();
-      if (std::exchange(last_failure, failure.what()) != last_failure)
+      if (std::exchange(last_failure, failure.what()) != failure.what() && !is_stopping_)
         log_.say("nothing can be pruned, because " + last_failure);
     }
     std::unique_lock lock(mutex_);

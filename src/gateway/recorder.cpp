@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
@@ -121,12 +120,16 @@ bool Recorder::begin(std::vector<Job>& jobs) {
     journal_.writer().begin();
     return true;
   } catch (const store::Busy& obstacle) {
-    const auto add_bytes = [](std::size_t sum, const Job& job) { return sum + job.bytes; };
-    if (is_stopping_ || std::accumulate(jobs.begin(), jobs.end(), std::size_t{0}, add_bytes) > kMostBytesHeldBack)
-      throw;
+    if (is_stopping_) throw;
     store_.database().roll_back();
     if (!metrics_.is_store_behind.exchange(true))
       log_.say(fmt::format("exchanges wait in memory until they can be recorded, because of {}", obstacle.what()));
+    std::size_t bytes = 0;
+    const auto excess =
+        std::ranges::find_if(jobs, [&bytes](const Job& job) { return (bytes += job.bytes) > kMostBytesHeldBack; });
+    std::vector<Job> dropped(std::make_move_iterator(excess), std::make_move_iterator(jobs.end()));
+    jobs.erase(excess, jobs.end());
+    if (!dropped.empty()) give_up(dropped, obstacle.what());
     release(jobs, false);
     const std::scoped_lock lock(mutex_);
     release(waiting_, false);

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <utility>
 
 #include "gateway/forwarding.hpp"
+#include "support/number.hpp"
 
 namespace tooltrace::gateway {
 namespace {
@@ -25,10 +25,8 @@ constexpr std::chrono::milliseconds kLongestWaitForSlot{300};
 Micros since(net::Clock::time_point start) { return std::chrono::duration_cast<Micros>(net::Clock::now() - start); }
 
 std::optional<std::size_t> content_length(const Headers& headers) {
-  const std::string_view text = header(headers, "content-length");
-  std::size_t length = 0;
-  const bool is_number = std::from_chars(text.begin(), text.end(), length).ec == std::errc();
-  return is_number && header(headers, "transfer-encoding").empty() ? std::optional(length) : std::nullopt;
+  return header(headers, "transfer-encoding").empty() ? parse_number<std::size_t>(header(headers, "content-length"))
+                                                      : std::nullopt;
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ void Assembler::add(Exchange part) {
   open_ = std::move(part);
 }
 
-void Assembler::add_messages(std::string list) {
+void Assembler::add_messages(const std::string& list) {
   const json::Document items(list);
   flush();
   open_ = {.request = request_of(holds_responses_items(items.root()) ? Protocol::responses : Protocol::chat, list),

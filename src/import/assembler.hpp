@@ -29,7 +29,7 @@ class Assembler {
   /// A line of a trace, which nothing is added to.
   void add_whole(trace::Line line);
   /// A list of messages, which is the client's own if its request follows.
-  void add_messages(std::string list);
+  void add_messages(const std::string& list);
   void add_raw(std::string completion);
   void add_prompt(std::string prompt);
   /// What a log says, for if no file has an exchange.

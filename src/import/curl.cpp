@@ -101,12 +101,12 @@ class Words {
     while (!text_.starts_with(quote)) {
       if (text_.empty()) throw Error("the curl command has a quote that is never closed");
       const char c = take();
-      if (c != '\\' || !has_escapes || text_.empty()) {
+      const bool is_escape =
+          c == '\\' && has_escapes && !text_.empty() && (quote == '\'' || contains("\"\\$`\n", text_.substr(0, 1)));
+      if (!is_escape) {
         text += c;
       } else if (quote == '\'') {
         c_escape(text);
-      } else if (!contains("\"\\$`\n", text_.substr(0, 1))) {
-        text += c;
       } else if (const char escaped = take(); escaped != '\n') {
         text += escaped;
       }
@@ -143,8 +143,11 @@ std::string without_carets(std::string_view& text) {
   std::string line;
   std::size_t at = 0;
   for (; at < text.size() && text[at] != '\n'; ++at) {
-    if (text[at] == '^' && ++at == text.size()) break;
-    if (text[at] != '\n' || (at + 1 < text.size() && text[at + 1] == '\n' && ++at > 0)) line += text[at];
+    if (text[at] == '^') ++at;
+    // A caret before the end of a line joins the next to it, unless that is empty.
+    const bool joins = text.substr(at).starts_with('\n');
+    if (text.substr(at).starts_with("\n\n")) line += text[++at];
+    if (!joins) line += text.substr(at, 1);
   }
   text.remove_prefix(std::min(at, text.size()));
   return line;

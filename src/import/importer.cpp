@@ -47,6 +47,15 @@ bool starts_json(std::string_view text) {
          (text.starts_with('[') && (inside.starts_with('{') || inside.starts_with(']') || inside.empty()));
 }
 
+/// Lines of comment that stand before JSON become blank, so that the lines keep their numbers.
+void blank_opening_comments(std::string& text) {
+  std::string_view rest = trim(without_byte_order_mark(text));
+  while (rest.starts_with("//") || rest.starts_with('#'))
+    rest = trim(rest.substr(std::min(rest.find('\n'), rest.size())));
+  if (!starts_json(rest)) return;
+  std::replace_if(text.begin(), text.begin() + (rest.data() - text.data()), [](char c) { return c != '\n'; }, ' ');
+}
+
 std::string read_up_to(std::istream& input, std::size_t limit, std::string text = "") {
   constexpr std::size_t kStep = std::size_t{64} << 10U;
   while (input && text.size() < limit) {
@@ -102,6 +111,7 @@ void Importer::read(std::istream& input, std::string_view name) {
   std::string text = read_up_to(input, kFirstRead);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw Error(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", name));
+  blank_opening_comments(text);
   const std::string_view start = trim(without_byte_order_mark(text));
   if (starts_json(start) && input) {
     read_values(input, std::move(text));

@@ -11,6 +11,7 @@
 #include "json/write.hpp"
 #include "protocol/wire.hpp"
 #include "servers/refusal.hpp"
+#include "support/pattern.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::import {
@@ -20,11 +21,9 @@ using servers::Refusal;
 
 std::string found(const RE2& pattern, std::string_view text) {
   std::string part;
-  RE2::PartialMatch({text.data(), text.size()}, pattern, &part);
+  is_found(pattern, text, &part);
   return part;
 }
-
-bool holds(const RE2& pattern, std::string_view text) { return RE2::PartialMatch({text.data(), text.size()}, pattern); }
 
 std::optional<trace::Note> environment_in(std::string_view log) {
   struct Signs {
@@ -50,7 +49,7 @@ std::optional<trace::Note> environment_in(std::string_view log) {
   static const LazyRE2 kFlag = {
       R"(((?:enable_auto_tool_choice|tool_call_parser|reasoning_parser|tokenizer_mode)'?[=:] ?'?[\w.-]+'?|--skip-chat-parsing))"};
   for (const Signs& signs : kSigns) {
-    if (!holds(*signs.name, log)) continue;
+    if (!is_found(*signs.name, log)) continue;
     // The rest of a server's arguments can hold its key.
     const std::string all = found(*signs.flags, log);
     std::string flags = all.empty() ? "" : "from the log:";
@@ -75,8 +74,8 @@ std::optional<trace::Exchange> refusal_in(std::string_view line) {
   static const LazyRE2 kOtherRoute = {R"re("(?:GET|HEAD|OPTIONS) /)re"};
   std::string first;
   std::string second;
-  const bool has_status = RE2::PartialMatch({line.data(), line.size()}, *kStatus, &first, &second);
-  if ((!has_status && !holds(*kFailure, line)) || holds(*kOtherRoute, line)) return std::nullopt;
+  const bool has_status = is_found(*kStatus, line, &first, &second);
+  if ((!has_status && !is_found(*kFailure, line)) || is_found(*kOtherRoute, line)) return std::nullopt;
   const Refusal refusal = servers::classify_refusal(0, line);
   // A parameter's name can stand in any line.
   if (!has_status && (refusal == Refusal::unknown || refusal == Refusal::parameter)) return std::nullopt;
@@ -101,16 +100,16 @@ std::optional<Log> read_log(std::string_view text) {
   static const RE2 kAnySign(
       fmt::format("{}|{}|{}|{}", kStarted->pattern(), kNoStart->pattern(), kStatus->pattern(), kFailure->pattern()));
   for (const std::string_view line : split(text, '\n')) {
-    if (!holds(kAnySign, line)) continue;
-    if (holds(*kStarted, line)) {
+    if (!is_found(kAnySign, line)) continue;
+    if (is_found(*kStarted, line)) {
       has_started = true;
       if (!log.exchange.status) log.exchange = {.lacks = {.request = true, .answer = true}};
-    } else if (!has_started && holds(*kNoStart, line)) {
+    } else if (!has_started && is_found(*kNoStart, line)) {
       // The first such line has the cause, and the rest follow from it.
       if (log.exchange.error.empty()) log.exchange = {.error = std::string(trim(line)), .lacks = {.request = true}};
     } else if (std::optional<trace::Exchange> refusal = log.exchange.error.empty() ? refusal_in(line) : std::nullopt) {
       // The access log repeats the status of a failure that has just been explained.
-      const bool is_bare = holds(*kAccessLine, line);
+      const bool is_bare = is_found(*kAccessLine, line);
       if (is_bare && std::exchange(has_cause, false)) {
         log.exchange.status = refusal->status;
         continue;
@@ -119,7 +118,7 @@ std::optional<Log> read_log(std::string_view text) {
       log.exchange = std::move(*refusal);
     }
   }
-  const bool is_log = log.environment || holds(*kLogLine, text);
+  const bool is_log = log.environment || is_found(*kLogLine, text);
   log.is_bare_error = !is_log && log.exchange.status;
   return is_log || !log.exchange.lacks.answer ? std::optional(std::move(log)) : std::nullopt;
 }

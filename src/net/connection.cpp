@@ -216,7 +216,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
   }
 
   void on_head() {
-    if (is_beyond_capacity_) {
+    if (is_beyond_capacity_ && !owner_.handler_.is_vital(request_)) {
       turn_away(owner_.handler_.refuse(
           request_, 503,
           fmt::format("the limit of {} connections is reached. Try again, or raise --max-connections",
@@ -246,7 +246,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
 
   void dispatch() {
     state_ = State::replying;
-    keep_alive_ = parser_->keep_alive() && parser_->is_http_11();
+    keep_alive_ = !is_beyond_capacity_ && parser_->keep_alive() && parser_->is_http_11();
     bodiless_ = request_.method == "HEAD";
     idle_.disarm();
     owner_.handler_.handle(std::move(request_), shared_from_this());

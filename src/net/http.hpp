@@ -70,6 +70,8 @@ class Handler {
 
   /// Sees a request before its body is read, and may turn it away.
   virtual std::optional<Response> screen(const Request& /*head*/) { return std::nullopt; }
+  /// Whether it is answered even when the limit on connections is reached.
+  [[nodiscard]] virtual bool is_vital(const Request& /*head*/) const { return false; }
   /// Words an error that the server itself has found.
   virtual Response refuse(const Request& head, int status, std::string_view message) = 0;
   virtual void handle(Request request, std::shared_ptr<Reply> reply) = 0;

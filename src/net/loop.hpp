@@ -39,6 +39,7 @@ class LoopThread {
   LoopThread() : thread_([this] { loop_.run(); }) {}
   LoopThread(const LoopThread&) = delete;
   LoopThread& operator=(const LoopThread&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a thread that cannot be told to stop cannot be left running either.
   ~LoopThread() {
     loop_.post([this] { loop_.stop(); });
     thread_.join();

@@ -249,10 +249,12 @@ void Bodies::enter(Value object, std::string_view key, Place& place) {
 }
 
 void Bodies::write_member(Value object, const std::string& key, Value value, const Place& place, std::string& out) {
+  if (place.is_foreign && !holds_tokens(key, value)) {
+    write(value, key, place, out);
+    return;
+  }
   if (holds_tokens(key, value)) {
     out += kRemoved;
-  } else if (place.is_foreign) {
-    write(value, key, place, out);
   } else if (holds_arguments(object, key)) {
     if (value.is_string()) write_string(value, Meaning::arguments, key, place, out);
     if (!value.is_string()) out += calls_.arguments(value.raw());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "redact/captures.hpp"
+#include "support/pattern.hpp"
 #include "support/text.hpp"
 #include "trace/credentials.hpp"
 
@@ -18,19 +19,15 @@ namespace {
 constexpr std::size_t kLongestPhrased = 16'384;
 constexpr std::size_t kLongestPunctuation = 8;
 
-bool matches(std::string_view text, const LazyRE2& pattern) {
-  return RE2::FullMatch({text.data(), text.size()}, *pattern);
-}
-
 bool is_public_host(std::string_view authority) {
   static const LazyRE2 kHost = {
       R"((?i)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|api\.deepseek\.com|openrouter\.ai)(:\d{1,5})?)"};
-  return matches(authority, kHost);
+  return is_matched(*kHost, authority);
 }
 
 bool is_option(std::string_view word) {
   static const LazyRE2 kOption = {R"(-[a-z]{1,4}|--[a-z]+\d{0,2}(-[a-z]+\d{0,2}){0,7})"};
-  return matches(word, kOption);
+  return is_matched(*kOption, word);
 }
 
 /// Paths, hosts and addresses are one word each, so that they go whole.
@@ -56,7 +53,7 @@ bool may_name_machine(std::string_view word) {
   static const LazyRE2 kMachine = {R"((?i).*(\d|\.(com|org|net|io|ai|app|cloud|internal|host|network)$).*)"};
   static const LazyRE2 kPublic = {
       R"((?i)[^:]*(deepseek|\b(ds|ds?v|v|utf-?|sha|[bm]?x?fp?|int|q|w)\d)[^:]*|(messages|input|tools)\.\d+[\w.]*)"};
-  return matches(word, kMachine) && !matches(word, kPublic);
+  return is_matched(*kMachine, word) && !is_matched(*kPublic, word);
 }
 
 Word weigh(std::string_view word, Placeholders& placeholders, Register words, const KnownWord& known) {
@@ -72,11 +69,11 @@ Word weigh(std::string_view word, Placeholders& placeholders, Register words, co
   const bool is_product =
       parts.size() == 2 && is_name(parts[0], words) && (is_name(parts[1], words) || is_version(parts[1]));
   if (is_option(word) || is_product || is_name(word, words)) return {.shown = std::string(word), .is_technical = true};
-  if (matches(word, kQuantisation)) return {.shown = std::string(word)};
-  if (matches(word, kNumber)) return {.shown = std::string(word), .is_number = true};
+  if (is_matched(*kQuantisation, word)) return {.shown = std::string(word)};
+  if (is_matched(*kNumber, word)) return {.shown = std::string(word), .is_number = true};
   const bool is_plain = (is_name(word, Register::common) && !contains(word, ".")) || word == "-" ||
                         is_public_host(word) || (contains(word, ".") && is_version(word)) ||
-                        (words == Register::own && matches(word, kOwnSign));
+                        (words == Register::own && is_matched(*kOwnSign, word));
   return is_plain ? Word{.shown = std::string(word)} : Word{};
 }
 
@@ -88,7 +85,7 @@ void hide_loose_numbers(std::vector<Word>& words) {
     Word& number = words[index];
     const auto vouches = [&](std::size_t beside) {
       return beside < words.size() && words[beside].shown &&
-             (matches(*words[beside].shown, kMeasure) || (words[beside].is_technical && number.span.size() <= 3));
+             (is_matched(*kMeasure, *words[beside].shown) || (words[beside].is_technical && number.span.size() <= 3));
     };
     if (number.is_number && !vouches(index - 1) && !vouches(index + 1)) number.shown.reset();
   }
@@ -121,7 +118,7 @@ std::string redact_path(std::string_view path, Placeholders& placeholders) {
   static const LazyRE2 kVersion = {R"(v\d)"};
   std::string out;
   for (const std::string_view step : split(path, '/'))
-    out += (matches(step, kVersion) ? std::string(step) : placeholders.label(step)) + "/";
+    out += (is_matched(*kVersion, step) ? std::string(step) : placeholders.label(step)) + "/";
   out.pop_back();
   return out;
 }
@@ -207,10 +204,10 @@ std::string redact_stated_name(std::string_view name, Placeholders& placeholders
   static const LazyRE2 kName = {R"(\(?(@?\w[\w.-]*/)?\w[\w.+-]*(:[a-zA-Z][\w.-]*)?\)?[,:]?)"};
   static const LazyRE2 kAddress = {R"((?i).*(\d+\.\d+\.\d+\.\d+|\.(com|org|net|io|local|lan|internal|corp)\b).*)"};
   static const LazyRE2 kWeights = {R"(.*[/\\](\w[\w.+-]*\.gguf))"};
-  const std::string clean = placeholders.without_keys(name);
+  std::string clean = placeholders.without_keys(name);
   if (placeholders.keeps(kSetup)) return clean;
   if (std::string file; RE2::FullMatch(clean, *kWeights, &file)) return file;
-  const auto is_name = [](std::string_view word) { return matches(word, kName) && !matches(word, kAddress); };
+  const auto is_name = [](std::string_view word) { return is_matched(*kName, word) && !is_matched(*kAddress, word); };
   if (clean.size() <= kLongestName && std::ranges::all_of(split(clean, ' '), is_name)) return clean;
   const std::string_view last_step = std::string_view(clean).substr(clean.find_last_of("/\\") + 1);
   if (last_step.size() == clean.size()) return public_phrases(clean, placeholders);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "redact/words.hpp"
+#include "support/pattern.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::redact {
@@ -43,10 +44,6 @@ std::optional<Register> register_of_letters(std::string_view letters) {
   return rest ? std::max(first, rest) : std::nullopt;
 }
 
-bool matches(std::string_view text, const LazyRE2& pattern) {
-  return RE2::FullMatch({text.data(), text.size()}, *pattern);
-}
-
 }  // namespace
 
 bool is_label(std::string_view text, Register words) {
@@ -60,10 +57,10 @@ bool is_label(std::string_view text, Register words) {
     const std::string_view part = Span{std::exchange(begin, end + 1), end}.in(text);
     std::string letters;
     const std::optional<Register> needed =
-        RE2::FullMatch({part.data(), part.size()}, *kWord, &letters) ? register_of_letters(letters) : std::nullopt;
+        is_matched(*kWord, part, &letters) ? register_of_letters(letters) : std::nullopt;
     if (needed && needed <= std::max(words, Register::common)) {
       has_word = has_word || needed <= words;
-    } else if (!part.empty() && !matches(part, kMark)) {
+    } else if (!part.empty() && !is_matched(*kMark, part)) {
       return false;
     }
   }
@@ -73,12 +70,12 @@ bool is_label(std::string_view text, Register words) {
 bool is_version(std::string_view text) {
   static const LazyRE2 kVersion = {
       R"((?:vllm-|fp_|[vb])?(?:\d{1,8}(?:\.\d{1,4}){0,2}|[0-9a-f]{6,64})(?:[.+_-]?(?:rc|dev|post|alpha|beta|cu|tp|g|d)\.?[0-9a-f]{0,12}|[+_-][0-9a-f]{1,12}|\+simulated)*)"};
-  return text.size() <= kLongestLabel && matches(text, kVersion);
+  return text.size() <= kLongestLabel && is_matched(*kVersion, text);
 }
 
 bool is_identifier(std::string_view text) {
   static const LazyRE2 kIdentifier = {R"([\w.:-]{1,128})"};
-  return matches(text, kIdentifier);
+  return is_matched(*kIdentifier, text);
 }
 
 }  // namespace tooltrace::redact

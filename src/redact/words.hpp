@@ -39,8 +39,7 @@ specified speculative srv stainless starting status stop store stream streaming 
 support supported syntax system temperature template tensor text thinking thread tier time timed timeout timings title
 token tokenizer tokens tool toolcall toolcalls tools tooltrace toolu top total traceback transfer tried true truncated
 turn type typeerror ui unauthorized unavailable unexpected unique unknown unrecognized unsupported unterminated
-upstream url usage user utf valid validation value valueerror variant verbose verbosity version vllm wait warnings web weight
-weights window windows worker workerproc xhigh
+upstream url usage user utf valid validation value valueerror variant verbose verbosity version vllm wait warnings web weight weights window windows worker workerproc xhigh
 )";
 
 /// These pass only beside a technical word.
@@ -54,7 +53,7 @@ to too try two under up use used using want was were when which while will with 
 
 /// The rest of the sentences that tooltrace itself writes into a run.
 inline constexpr std::string_view kOwnWords = R"(
-accepted across adjusted against allow alpha altered alters although announces another answer answered answers arrive
+below accepted across adjusted against allow alpha altered alters although announces another answer answered answers arrive
 ascii asked asks attribute bars baseline became behind beside between bias blames both boundary break breaks broken
 build byte caf calling came carried case cause cell cells change changed check checked chooses closer closes closing
 com complete conclusions confirm consecutive conversation corrected counted counts creation credentials csv cut damaged

@@ -57,10 +57,13 @@ std::string tracker_of(std::span<const Project> projects, std::string_view name,
   return found == projects.end() ? std::string(otherwise) : diagnosis::report_url(found->repository);
 }
 
-/// The decisive finding, or else the first. Of a probe, the first error that its own requests did not ask for.
+/// The decisive finding, or else a fault that was repaired, or else the first. Of a probe, the first error that its own
+/// requests did not ask for.
 const Finding* finding_to_report(const IssueFacts& facts) {
   const diagnosis::Findings& findings = facts.verdict.findings;
   if (facts.probe_result.empty() && facts.verdict.cause() != nullptr) return facts.verdict.cause();
+  if (const auto repaired = std::ranges::find_if(findings, &Finding::repaired); repaired != findings.end())
+    return &*repaired;
   const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
     const Boundary first = finding.boundaries.front();
     return facts.probe_result.empty() || (finding.is_error && first >= Boundary::runtime && first <= Boundary::parser);
@@ -107,9 +110,10 @@ class Issue {
   }
 
   [[nodiscard]] std::string addressee() const {
-    const std::string server = tracker_of(kServers, stated("server"), "whoever runs or makes the server");
-    const std::string agent = tracker_of(kClients, client(), "whoever makes the client");
-    if (facts_.verdict.health == diagnosis::Health::healthy) return "nobody, since no call was lost";
+    std::string server = tracker_of(kServers, stated("server"), "whoever runs or makes the server");
+    std::string agent = tracker_of(kClients, client(), "whoever makes the client");
+    if (facts_.verdict.health == diagnosis::Health::healthy && (cause_ == nullptr || !cause_->repaired))
+      return "nobody, since no call was lost";
     switch (cause_->boundary().value_or(cause_->boundaries.front())) {
       case Boundary::request:
         return cause_->code == diagnosis::Code::tools_not_enabled ? "whoever runs the server"
@@ -152,6 +156,7 @@ class Issue {
     constexpr std::array<std::string_view, 4> kSigns = {"-", "✓", "?", "✗"};
     const diagnosis::Verdict& verdict = facts_.verdict;
     std::vector<std::string> marks;
+    marks.reserve(diagnosis::kBoundaries.size());
     for (const Boundary boundary : diagnosis::kBoundaries)
       marks.push_back(
           fmt::format("{} {}", name_of(boundary),
@@ -163,6 +168,8 @@ class Issue {
       return cause_ == nullptr ? text : text + fmt::format("Report to: {}.\n\n", addressee()) + finding();
     }
     text += fmt::format("{}\n\n", fmt::join(marks, " → "));
+    if (!header(exchange(turn_).response_headers, "x-tooltrace-simulation").empty())
+      text += "The server was tooltrace's simulator.\n\n";
     if (!verdict.caveat.empty()) text += markdown_text(verdict.caveat) + "\n\n";
     text += verdict.health == diagnosis::Health::inconclusive
                 ? fmt::format("Report to: nobody yet. The evidence fits {}, so do the next experiment first.\n\n",
@@ -209,13 +216,14 @@ class Issue {
         markdown_text(facts_.verdict.raw_advice.empty() ? servers::raw_advice(server, false)
                                                         : abridge(facts_.verdict.raw_advice, kValueBytes)));
     add(facts_.run.empty() && std::ranges::none_of(facts_.lines, is_event), "What the agent did with its calls",
-        "`tooltrace run` records that.");
+        "`tooltrace run` records that for the agents that it knows, and others can post to `/_tooltrace/events`.");
     add(!is_hosted && stated("artifact_sha256").empty(), "The identity of the model, the artifact and the tokenizer",
         "Run `tooltrace artifact PATH --json > artifact.json`, and give `bundle` that file with `--environment`.");
     add(!is_hosted && (stated("launch_flags").empty() || stated("server_version").empty()),
         "The runtime's version or launch flags",
         R"(Give `bundle` a file such as `{"server_version": "…", "launch_flags": "…"}` with `--environment`.)");
-    add(client().empty(), "The client's name and version", "State them as `client` in a file for `--environment`.");
+    add(client().empty() || client().starts_with("redacted-"), "The client's name and version",
+        "State them as `client` in a file for `--environment`.");
     return text.empty() ? text : "## Missing\n\n" + text + "\n";
   }
 

@@ -54,7 +54,7 @@ std::string meaning_of(const Effect& effect, const Tally& tally) {
   }
   const std::optional<double> rate = detectable_rate(effect.control, effect.rate.total, tally.tests());
   return fmt::format("{}: no evidence ({}). {}", factor, rates,
-                     rate ? fmt::format("These repeats would have shown a rate of {}.", percent(*rate))
+                     rate ? fmt::format("These repeats can miss a rate below {}.", percent(*rate))
                           : "These repeats could have shown no rise.");
 }
 

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "support/pattern.hpp"
+
 namespace tooltrace::servers {
 namespace {
 
@@ -61,7 +63,7 @@ Refusal classify_refusal(int status, std::string_view message) {
   if (status == 429) return Refusal::rate_limit;
   if (status == 413) return Refusal::context_limit;
   for (const KnownText& known : kKnownTexts) {
-    if (RE2::PartialMatch({message.data(), message.size()}, *known.pattern)) return known.refusal;
+    if (is_found(*known.pattern, message)) return known.refusal;
   }
   if (status == 404 || status == 405 || (status >= 300 && status < 400)) return Refusal::not_found;
   return status == 408 ? Refusal::server_fault : Refusal::unknown;
@@ -70,7 +72,7 @@ Refusal classify_refusal(int status, std::string_view message) {
 std::optional<std::size_t> message_index_in(std::string_view message) {
   static const LazyRE2 kPath = {R"((?:messages?|input)(?:\[|\.|',\s*| index )(\d{1,9}))"};
   std::size_t index = 0;
-  return RE2::PartialMatch({message.data(), message.size()}, *kPath, &index) ? std::optional(index) : std::nullopt;
+  return is_found(*kPath, message, &index) ? std::optional(index) : std::nullopt;
 }
 
 }  // namespace tooltrace::servers

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -85,6 +86,11 @@ class Database {
   virtual void roll_back() noexcept = 0;
   /// For a connection that traffic waits on. It also limits how long a server may be silent.
   virtual void wait_for_locks(std::chrono::milliseconds patience) = 0;
+
+  /// A statement that waits for a server fails once this says so.
+  virtual void stop_waiting_when(const std::function<bool()>& /*is_cancelled*/) {}
+  /// Whether this is the one connection among the replicas that prunes. It stays so while it lasts.
+  virtual bool claim_pruning() { return true; }
 
   /// 0 if there are no tables yet. Throws if the tables are someone else's.
   virtual std::int64_t schema_version() = 0;

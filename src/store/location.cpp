@@ -10,7 +10,8 @@ namespace tooltrace::store {
 
 Location::Location(std::string text)
     : text_(std::move(text)), is_postgresql_(text_.starts_with("postgresql://") || text_.starts_with("postgres://")) {
-  if (!is_postgresql_ && contains(text_, "://"))
+  static const LazyRE2 kKeywords = {R"((^|\s)(host|dbname|user|password|service) ?=)"};
+  if (!is_postgresql_ && (contains(text_, "://") || RE2::PartialMatch(text_, *kKeywords)))
     throw Error("--store takes the path of a file, or a postgresql:// URL");
   // libpq would read a part of such a password as the host or the database, and name it in its errors.
   static const LazyRE2 kStraySign = {R"(://[^?]*[/@][^?]*@|://[^/?@]*:[^/?@]*[^\d/?@][^/?@]*\?.*@)"};

@@ -16,6 +16,7 @@ namespace {
 constexpr Oid kBytea = 17;
 constexpr Oid kBigint = 20;
 constexpr std::size_t kMostParameters = 24;
+constexpr int kPollMilliseconds = 200;
 constexpr std::size_t kStatementBytes = 100;
 
 std::string with_numbered_parameters(std::string_view sql) {
@@ -98,22 +99,24 @@ void Pipeline::send_once(const std::string& sql) {
   check(PQsendQueryParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 1));
 }
 
-void Pipeline::await(std::optional<Clock::duration> patience) {
+void Pipeline::await(Clock::duration patience, const std::function<bool()>& is_cancelled) {
   const int unsent = PQflush(connection_.get());
   check(static_cast<int>(unsent >= 0));
   if (PQisBusy(connection_.get()) == 0) return;  // Sending reads, too.
   pollfd socket{.fd = PQsocket(connection_.get()),
                 .events = static_cast<decltype(pollfd::events)>(unsent > 0 ? POLLIN | POLLOUT : POLLIN)};
-  const auto milliseconds = patience ? std::chrono::duration_cast<std::chrono::milliseconds>(*patience).count() : -1;
-  if (poll(&socket, 1, static_cast<int>(milliseconds)) == 0) fail("its server does not answer");
+  const Clock::time_point deadline = Clock::now() + patience;
+  while (poll(&socket, 1, kPollMilliseconds) == 0) {
+    if (Clock::now() >= deadline || (is_cancelled && is_cancelled())) fail("its server does not answer");
+  }
   check(PQconsumeInput(connection_.get()));
 }
 
-Pipeline::Result Pipeline::finish(std::optional<Clock::duration> patience) {
+Pipeline::Result Pipeline::finish(Clock::duration patience, const std::function<bool()>& is_cancelled) {
   check(PQpipelineSync(connection_.get()));
   unfinished_bytes_ = 0;
   for (Result rows;;) {
-    while (PQisBusy(connection_.get()) == 1) await(patience);
+    while (PQisBusy(connection_.get()) == 1) await(patience, is_cancelled);
     Result result(PQgetResult(connection_.get()));
     check(static_cast<int>(PQstatus(connection_.get()) == CONNECTION_OK));
     if (!result) continue;  // It stands between the results of two statements.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,15 +28,15 @@ class Pipeline {
   /// `sql` is a literal in the store's dialect.
   void send(const char* sql, std::initializer_list<Parameter> parameters);
   void send_once(const std::string& sql);
-  /// Waits for all that was sent, and gives the last result that has rows. Without `patience` it waits for ever.
-  Result finish(std::optional<Clock::duration> patience);
+  /// Waits for all that was sent, and gives the last result that has rows. `patience` is for each silence.
+  Result finish(Clock::duration patience, const std::function<bool()>& is_cancelled);
   /// Enough is waiting that it should be finished.
   [[nodiscard]] bool is_full() const { return unfinished_bytes_ > kMostUnfinishedBytes; }
 
  private:
   static constexpr std::size_t kMostUnfinishedBytes = std::size_t{1} << 20U;
 
-  void await(std::optional<Clock::duration> patience);
+  void await(Clock::duration patience, const std::function<bool()>& is_cancelled);
   void check(int succeeded);
   [[noreturn]] void fail(std::string_view cause, bool may_pass = true);
 

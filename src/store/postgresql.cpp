@@ -19,6 +19,7 @@ using Clock = Pipeline::Clock;
 
 /// How much longer than for a lock traffic waits for a silent server.
 constexpr std::chrono::seconds kSilence{2};
+constexpr std::chrono::milliseconds kLongestWait = std::chrono::hours(24);
 constexpr std::chrono::milliseconds kSlowFailure{500};
 
 class ResultRows final : public Rows {
@@ -51,7 +52,10 @@ class Postgresql final : public Database {
     is_in_transaction_ = true;
     run(access == Access::write ? "BEGIN ISOLATION LEVEL READ COMMITTED"
                                 : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-    if (access == Access::write) run("SELECT pg_advisory_xact_lock(1414820451)");
+    if (access == Access::read) return;
+    run("SELECT pg_advisory_xact_lock(1414820451)");
+    // Maintenance then holds a write up at its start, where it can wait, and not in its middle.
+    if (has_tables_) run("LOCK entries, pieces IN ROW EXCLUSIVE MODE");
   }
   void commit() override {
     pipeline_->send("COMMIT", {});
@@ -74,9 +78,9 @@ class Postgresql final : public Database {
 
   std::int64_t schema_version() override {
     // A look-up by name would use a cache, which can be older than the lock that was just taken.
-    const bool has_tables =
+    has_tables_ =
         integer("SELECT 1 FROM pg_tables WHERE schemaname = 'tooltrace' AND tablename = 'version'").has_value();
-    return has_tables ? integer("SELECT version FROM tooltrace.version").value_or(0) : 0;
+    return has_tables_ ? integer("SELECT version FROM tooltrace.version").value_or(0) : 0;
   }
   void migrate(std::string_view script, std::int64_t new_version) override {
     std::string statements(script);
@@ -96,6 +100,9 @@ class Postgresql final : public Database {
     }
     pipeline_->send_once(fmt::format("UPDATE version SET version = {}", new_version));
   }
+
+  void stop_waiting_when(const std::function<bool()>& is_cancelled) override { is_cancelled_ = is_cancelled; }
+  bool claim_pruning() override { return integer("SELECT pg_try_advisory_lock(1414820452)::int") == 1; }
 
   /// The tables' files do not shrink, so this adds up their rows.
   std::int64_t used_bytes() override {
@@ -134,7 +141,7 @@ class Postgresql final : public Database {
 
   Pipeline::Result finish() {
     return attempt(
-        [this] { return pipeline_->finish(patience_ ? std::optional(*patience_ + kSilence) : std::nullopt); });
+        [this] { return pipeline_->finish(patience_ ? *patience_ + kSilence : kLongestWait, is_cancelled_); });
   }
 
   void connect_if_closed() {
@@ -148,15 +155,20 @@ class Postgresql final : public Database {
         pipeline_->send_once(setting);
       has_new_patience_ = true;
     }
-    if (!std::exchange(has_new_patience_, false) || !patience_) return;
-    pipeline_->send_once(fmt::format("SET lock_timeout = {}", patience_->count()));
-    // A gateway that hangs, or is cut off, must not keep the lock from the others.
-    pipeline_->send_once("SET idle_in_transaction_session_timeout = '5s'");
+    if (!std::exchange(has_new_patience_, false)) return;
+    if (patience_) {
+      pipeline_->send_once(fmt::format("SET lock_timeout = {}", patience_->count()));
+      // A gateway that hangs, or is cut off, must not keep the lock from the others.
+      pipeline_->send_once("SET idle_in_transaction_session_timeout = '5s'");
+    }
+    finish();  // Otherwise the settings would join the next transaction, and be rolled back with it.
   }
 
   Location location_;
   std::optional<Pipeline> pipeline_;
   bool is_in_transaction_ = false;
+  bool has_tables_ = false;
+  std::function<bool()> is_cancelled_;
   std::optional<std::chrono::milliseconds> patience_;
   bool has_new_patience_ = false;
   Clock::time_point next_attempt_;

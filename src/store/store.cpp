@@ -55,9 +55,10 @@ CREATE INDEX notes_by_source ON entries (source, kind, id) WHERE streamed IS NUL
 )"};
 
 [[noreturn]] void refuse_missing(const Location& location) {
-  throw Error(fmt::format(
-      "nothing has been recorded: there is no store at {}. Start with tooltrace serve, or name another with --store",
-      location.shown()));
+  throw Error(
+      fmt::format("nothing has been recorded: there is no store at {}. Start with tooltrace run or serve, or name "
+                  "another with --store",
+                  location.shown()));
 }
 
 std::unique_ptr<Database> open(const Location& location, Store::IfMissing if_missing) {

@@ -56,6 +56,7 @@ class Writer {
   void set_unserialised(EntryId id, std::string_view messages);
 
   void set_origin(Origin origin) { origin_ = origin; }
+  [[nodiscard]] Origin origin() const { return origin_; }
 
   /// The id of this writer's first entry.
   [[nodiscard]] std::optional<EntryId> source() const { return source_; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -10,8 +11,9 @@ namespace tooltrace {
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, number);
+  const char* const begin = std::to_address(text.begin());
+  const char* const end = begin + text.size();
+  const auto [stop, failure] = std::from_chars(begin, end, number);
   return failure == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 

@@ -10,7 +10,7 @@ namespace tooltrace::viewer {
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, text[at] == '%' ? 2 : 0);
+    const std::string digits(text.substr(at + 1, text[at] == '%' ? 2 : 0));
     unsigned char byte = 0;
     const bool is_escape =
         digits.size() == 2 && std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;

@@ -93,6 +93,12 @@ TEST(Serve, AWrongCallSaysWhatToDo) {
   expect_refusal(with("--listen", running.url().substr(7)), "Address already in use");
 }
 
+TEST(CommandLine, AStrayWordGetsAdvice) {
+  expect_refusal({"diagnos"}, "Did you mean diagnose?");
+  expect_refusal({"serve", "--recover-call"}, "Did you mean --recover-calls?");
+  expect_refusal({"run", "--upstream", "http://127.0.0.1:1", "python3", "agent.py"}, "\"python3\". Put -- before");
+}
+
 TEST(Explain, TheDocsListEveryFindingAsTheProgramDoes) {
   EXPECT_THAT(run({"explain", "stream-cut"}).out, HasSubstr("without a finish reason"));
   expect_refusal({"explain", "nonsense"}, "no finding has the code");

@@ -71,7 +71,7 @@ TEST_P(Outage, ALockedStoreDelaysTheRecordButNotTheTraffic) {
   Served gateway(server.url(), {"--fix"}, {}, location());
   store::Store other(location(), store::Store::IfMissing::fail);
   {
-    store::Transaction lock(other.database(), store::Access::write);
+    const store::Transaction lock(other.database(), store::Access::write);
     other.catch_up();
     for (int count = 0; count < 20; ++count) EXPECT_TRUE(relays(gateway));
     gateway.await_log("exchanges wait in memory");
@@ -111,13 +111,31 @@ TEST(PostgresOutage, ARestartOrAHangLosesNoTrafficAndRecordingResumes) {
               HasSubstr(R"("ready","recording":false)"));
   postgres.start();
   gateway.await_log("recording has resumed: 20 exchanges recorded late");
-  ask(gateway.url(), http_post(kChatPath, request({user(), assistant({call()}, ""), result()})));
-  EXPECT_THAT(server.requests().back().body, HasSubstr("Look first."));
+  for (int count = 0; count < 4; ++count) {
+    const std::string opening = user("Task " + std::to_string(count));
+    ask(gateway.url(), http_post(kChatPath, request({opening})));
+    ask(gateway.url(), http_post(kChatPath, request({opening, assistant({call()}, ""), result()})));
+    EXPECT_THAT(server.requests().back().body, HasSubstr("Look first."));
+  }
 
   postgres.signal_sessions("STOP");
   for (int count = 0; count < 2; ++count) EXPECT_TRUE(relays(gateway));
   postgres.signal_sessions("CONT");
-  EXPECT_TRUE(eventually([&] { return gateway.metric("recorded_total") == 24; }));
+  EXPECT_TRUE(eventually([&] { return gateway.metric("recorded_total") == 31; }));
+}
+
+TEST(PostgresOutage, ASilentServerDoesNotKeepAPruningGatewayFromStopping) {
+  const Postgres postgres;
+  const FakeServer server(http_answer(answer(say("assistant", "Done."))));
+  Served gateway(server.url(), {"--keep", "1s"}, {}, postgres.url());
+  relays(gateway);
+  EXPECT_TRUE(eventually([&] { return gateway.metric("pruned_conversations_total") == 1; }));
+  postgres.signal_sessions("STOP");
+  relays(gateway);
+  const Finished stopped = gateway.stop(SIGTERM);
+  postgres.signal_sessions("CONT");
+  EXPECT_EQ(stopped.status, 0);
+  EXPECT_THAT(stopped.err, HasSubstr("NOT RECORDED: 1 exchange"));
 }
 
 }  // namespace

@@ -29,8 +29,8 @@ class Model {
  public:
   [[nodiscard]] std::string url() const { return server_.url(); }
 
-  std::atomic<int> restored = 0;
-  std::atomic<int> wrong = 0;
+  mutable std::atomic<int> restored = 0;
+  mutable std::atomic<int> wrong = 0;
 
  private:
   void respond(Peer& peer, const HttpMessage& asked) {
@@ -88,7 +88,7 @@ INSTANTIATE_TEST_SUITE_P(, Replicas, both_databases(), database_name);
 TEST_P(Replicas, RestoreEveryTurnThatAClientGotThoughOneIsKilled) {
   constexpr int kConversations = 100;
   constexpr std::size_t kTurns = 6;
-  Model model;
+  const Model model;
   std::deque<Served> gateways;
   for (int count = 0; count < 3; ++count)
     gateways.emplace_back(model.url(), Arguments{"--fix", "--server", "deepseek"}, Arguments{}, location());
@@ -136,7 +136,7 @@ TEST(PostgresReplicas, TakeThePasswordFromLibpqAndPrintItNowhere) {
   const Postgres postgres;
   const FakeServer server(http_answer(answer(assistant({}, "", block(invoke())))));
   expect_refusal({"serve", "--upstream", server.url(), "--store", postgres.url(false)}, "password");
-  Served by_variable(server.url(), {}, {fmt::format("PGPASSWORD={}", Postgres::kPassword)}, postgres.url(false));
+  const Served by_variable(server.url(), {}, {fmt::format("PGPASSWORD={}", Postgres::kPassword)}, postgres.url(false));
   Served by_url(server.url(), {}, {}, postgres.url());
   ask(by_variable.url(), http_post(kChatPath, request({user()})));
   const std::string printed = run({"diagnose", "--store", postgres.url()}).out + by_url.stop(SIGTERM).err;

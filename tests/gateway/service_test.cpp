@@ -17,6 +17,7 @@
 
 #include "kit/chat.hpp"
 #include "kit/postgres.hpp"
+#include "kit/simulated.hpp"
 #include "kit/wire.hpp"
 #include "store/store.hpp"
 #include "support/crypto.hpp"
@@ -85,6 +86,18 @@ TEST(Service, SigtermLetsAnOpenStreamEndAndTakesNoNewRequest) {
   EXPECT_EQ(gateway.exchanges()[0].ended, trace::Ended::complete);
 }
 
+TEST(Service, AnExperimentLeavesTheRecordedConversationAlone) {
+  const Simulated hosted("deepseek");
+  const Served gateway(hosted.url());
+  const std::string first = ask(gateway.url(), http_post(kChatPath, request({user()}))).body;
+  const nlohmann::json made = nlohmann::json::parse(first)["choices"][0]["message"]["tool_calls"][0];
+  ask(gateway.url(),
+      http_post(kChatPath, request({user(), assistant({made.dump()}, ""), result(made["id"].get<std::string>())})));
+  const std::string before = run({"diagnose", "--store", gateway.store()}).out;
+  EXPECT_EQ(run({"replay", "--fix", "--store", gateway.store()}).status, 0);
+  EXPECT_EQ(run({"diagnose", "--store", gateway.store()}).out, before);
+}
+
 TEST(Service, TheDrainHasADeadline) {
   const FakeServer server(std::string(kStreamHead) + "5\r\nbegun\r\n");
   Served gateway(server.url(), {"--drain-timeout", "0"});
@@ -126,12 +139,14 @@ TEST(Service, OnlyACallerWithTheTokenIsServedAndTheTokenGoesNoFurther) {
   EXPECT_EQ(ask(keyed.url(), get("health")).body, R"({"status":"ok"})");
   EXPECT_EQ(ask(keyed.url(), get("ready")).status(), 200);
   EXPECT_EQ(ask(keyed.url(), get("api/conversations", bearer)).status(), 401);
+  EXPECT_EQ(ask(keyed.url(), http_post("/_tooltrace/health", "body")).status(), 400);
   EXPECT_TRUE(server.requests().empty());
   ask(keyed.url(), http_post(kChatPath, "{}", bearer));
   EXPECT_THAT(server.requests().back().head, AllOf(HasSubstr("sk-upstream"), Not(HasSubstr(std::string(kToken)))));
 
   const Served passing(server.url(), {"--token-env", "GATE"}, {fmt::format("GATE={}", kToken)});
-  ask(passing.url(), http_post(kChatPath, "{}", fmt::format("x-tooltrace-token: {}\r\nx-api-key: sk-own\r\n", kToken)));
+  ask(passing.url(),
+      http_post(kChatPath, "{}", fmt::format("x-tooltrace-token: {}\r\nx-api-key: sk-own\r\n{}", kToken, bearer)));
   EXPECT_THAT(server.requests().back().head, AllOf(HasSubstr("sk-own"), Not(HasSubstr(std::string(kToken)))));
 }
 
@@ -141,7 +156,7 @@ TEST(Service, EachLimitHasItsRefusal) {
     for (peer.send_chunk("data: "); peer.send_chunk(std::string(1 << 16, 'x'));) {
     }
   });
-  Served gateway(server.url(), {"--max-connections", "2"});
+  const Served gateway(server.url());
   const std::string deep = std::string(2000, '[') + std::string(2000, ']');
   for (const std::string& body :
        {deep, request({deep}), request({user()}, ",\"extra\":" + deep), R"({"messages":[],"tools":)" + deep + "}"})
@@ -156,6 +171,7 @@ TEST(Service, EachLimitHasItsRefusal) {
   Peer first(small.url());
   const Peer second(small.url());
   EXPECT_THAT(ask(small.url(), get("ready")).body, HasSubstr("the limit of 2 connections"));
+  EXPECT_EQ(ask(small.url(), get("health")).status(), 200);
   first.close();
   EXPECT_TRUE(eventually([&] { return ask(small.url(), get("ready")).status() == 200; }));
 }

@@ -14,6 +14,7 @@
 #include "kit/simulated.hpp"
 #include "support/crypto.hpp"
 #include "support/shell.hpp"
+#include "trace/format.hpp"
 
 namespace tooltrace::kit {
 namespace {
@@ -125,6 +126,13 @@ TEST(Import, ARawCompletionJudgesOnlyTheModel) {
   EXPECT_EQ(outcome(imported({"So.</think>Like this:\n```json\n" + dropped() + "\n```"}, "deepseek")), "healthy");
   EXPECT_EQ(outcome(imported({request({user()}), "Look.</think>\n\n" + block(invoke()), answer(say("assistant", ""))})),
             "broken at parser: invoke-not-parsed");
+}
+
+TEST(Import, ACommentBeforeATraceChangesNothing) {
+  const std::string line = trace::write_line(round_trip(request({user()}), answer(assistant({}, "", block(invoke())))));
+  for (const std::string comment : {"// exported today\n", "# one\r\n\r\n# two\r\n"})
+    EXPECT_EQ(run({"diagnose", "-"}, {}, fmt::format("{}{}\n{}", comment, line, trace::Note::end().json)).out,
+              run({"diagnose", "-"}, {}, line).out);
 }
 
 TEST(Import, ACurlCommandAsEachShellAndBrowserWritesIt) {

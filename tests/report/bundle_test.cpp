@@ -48,7 +48,8 @@ TEST(Bundle, TheIssueHasTheVerdictTheSetUpTheEvidenceAndWhatIsMissing) {
   }
   EXPECT_THAT(issue, AllOf(Not(HasSubstr("a.txt")), Not(HasSubstr("Look first"))));
   EXPECT_THAT(run({"diagnose", folder / "out/trace.jsonl"}).out, HasSubstr("broken at history"));
-  expect_refusal({"bundle", folder / "in.jsonl", "--output", folder / "out"}, "out");
+  expect_refusal({"replay", folder / "out/trace.jsonl", "--upstream", "http://127.0.0.1:1"}, "redacted placeholders");
+  expect_refusal({"bundle", folder / "in.jsonl", "--output", folder / "out"}, "not an empty folder");
   expect_refusal({"bundle", folder / "in.jsonl", "--output", folder / "other", "--keep", "all"},
                  "--keep takes prompts");
 }
@@ -94,6 +95,8 @@ TEST(Bundle, TakesAProbeWithItsCheckedPairsAndAMatrix) {
   for (const std::string name : {"probe", "matrix"})
     ASSERT_EQ(run({"bundle", folder / name, "--output", folder / (name + "-shared")}).status, 0);
 
+  expect_refusal({"matrix", engine.url(), "--repeats", "8", "--context", "2000", "--output", folder / "matrix"},
+                 "finished", store);
   const std::string probe = read_file(folder / "probe-shared/issue.md");
   EXPECT_THAT(probe, AllOf(HasSubstr("Set-up is recorded"), HasSubstr("The failing request for deepseek"),
                            HasSubstr("The passing request for vllm"), HasSubstr("Both were sent again"),

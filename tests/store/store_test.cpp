@@ -130,7 +130,7 @@ TEST_P(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
   add(lines);
   EXPECT_TRUE(read() == lines);
   EXPECT_LT(static_cast<std::size_t>(open().database().used_bytes()),
-            (is_postgresql() ? 2 : 1) * allowed + (4 * std::get<trace::Exchange>(lines.back()).request.size()));
+            ((is_postgresql() ? 2 : 1) * allowed) + (4 * std::get<trace::Exchange>(lines.back()).request.size()));
 }
 
 TEST_P(StoreTest, RemovalErasesTheTextAndKeepsWhatOthersShare) {
@@ -196,9 +196,9 @@ TEST(Location, NeverShowsAPassword) {
   EXPECT_EQ(
       Location(std::string("postgresql://ann:s3%40cret@db:5/x?password=s3cret&sslmode=require&sslpassword=z")).shown(),
       "postgresql://ann@db:5/x?sslmode=require");
-  for (const char* url :
-       {"postgresql://ann:s3cret@127.0.0.1:1/x", "postgresql://ann:s3@cret@127.0.0.1:1/x",
-        "postgres://ann:s3/cret@127.0.0.1:1", "postgres://ann:cret%zz@127.0.0.1:1", "mysql://ann:s3cret@127.0.0.1:1"}) {
+  for (const char* url : {"postgresql://ann:s3cret@127.0.0.1:1/x", "postgresql://ann:s3@cret@127.0.0.1:1/x",
+                          "postgres://ann:s3/cret@127.0.0.1:1", "postgres://ann:cret%zz@127.0.0.1:1",
+                          "mysql://ann:s3cret@127.0.0.1:1", "host=127.0.0.1 password=s3cret"}) {
     const Finished refused = run({"traces", "list", "--store", url});
     EXPECT_EQ(refused.status, 2);
     EXPECT_THAT(refused.err, testing::Not(HasSubstr("cret"))) << url;
