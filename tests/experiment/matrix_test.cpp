@@ -77,9 +77,8 @@ TEST_F(Matrix, SaysWhatItCouldHaveShownWhereThereIsNoEvidence) {
   const Finished finished = run(command(server.url(), {}));
   EXPECT_EQ(finished.status, 0);
   EXPECT_THAT(finished.err, HasSubstr("5 cells × 50 repeats: 250 requests"));
-  EXPECT_THAT(
-      finished.out,
-      testing::ContainsRegex("stream: no evidence .*would have[ \n]+shown[ \n]+a[ \n]+rate[ \n]+of[ \n]+[12][0-9]%"));
+  EXPECT_THAT(finished.out, testing::ContainsRegex(
+                                "stream: no evidence .*can[ \n]+miss[ \n]+a[ \n]+rate[ \n]+below[ \n]+[12][0-9]%"));
   EXPECT_THAT(run(command(server.url(), {"--repeat", "2", "--format", "csv"})).out,
               HasSubstr("\r\nstream,all,0,2,0,0,0.841886,"));
 }

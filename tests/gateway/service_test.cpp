@@ -229,11 +229,18 @@ TEST(Service, NoFaultOfEitherSideHangsLeaksOrSendsARequestTwice) {
   }
   cases.clear();
 
-  EXPECT_TRUE(eventually([&] { return descriptors() <= at_rest && gateway.metric("open_requests") == 0; }));
+  EXPECT_TRUE(eventually([&] { return gateway.metric("open_requests") == 0; }));
   std::set<std::string> bodies;
   for (const HttpMessage& got : server.requests()) EXPECT_TRUE(bodies.insert(got.body).second) << got.body;
   EXPECT_EQ(bodies.size(), 17);
   EXPECT_EQ(gateway.exchanges(17).size(), 17);
+  // A dead connection in the pool is closed when the next request looks for one.
+  EXPECT_TRUE(eventually([&] {
+    if (descriptors() <= at_rest) return true;
+    ask(gateway.url(), http_post("/0/close/chat/completions", "{}"));
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return false;
+  }));
 }
 
 TEST(Service, AClientThatStopsReadingIsDroppedWithItsUpstream) {
@@ -271,7 +278,7 @@ INSTANTIATE_TEST_SUITE_P(, ServiceRetention, both_databases(), database_name);
 TEST_P(ServiceRetention, PrunesBySizeAndByAgeWhileTrafficFlows) {
   const FakeServer server(http_answer(answer(say("assistant", "Done."))));
   expect_refusal({"serve", "--upstream", server.url(), "--keep", "soon"}, "--keep takes an age");
-  const Served gateway(server.url(), {"--keep", "1MB"}, {}, location());
+  Served gateway(server.url(), {"--keep", "1MB"}, {}, location());
   std::string last;
   for (int count = 0; count < 150; ++count)
     EXPECT_TRUE(ask(gateway.url(), http_post(kChatPath, last = request({user(random_token(30'000))}))).whole);
@@ -282,6 +289,7 @@ TEST_P(ServiceRetention, PrunesBySizeAndByAgeWhileTrafficFlows) {
   EXPECT_EQ(kept.back().request, last);
   EXPECT_EQ(gateway.metric("recorded_late_total"), 0);
 
+  gateway.stop(SIGINT);
   const Served forgetful(server.url(), {"--keep", "1s"}, {}, location());
   EXPECT_TRUE(
       eventually([&] { return forgetful.metric("pruned_conversations_total") > 0 && forgetful.lines().empty(); }));
