@@ -9,6 +9,8 @@
 namespace tooltrace::gateway {
 namespace {
 
+/// A stream that comes in more pieces than this will be open for a while, so its memory matters.
+constexpr std::size_t kPiecesOfSlowStream = 12;
 constexpr std::size_t kSmallestShelved = 2000;
 constexpr std::size_t kLargestRecordedAnswer = std::size_t{256} << 20U;
 
@@ -52,7 +54,8 @@ std::string_view AnswerPath::take_outgoing() {
   return passing_;
 }
 
-bool AnswerPath::shelve() {
+bool AnswerPath::shelve(std::vector<trace::Arrival>& arrivals) {
+  if (shelf_.empty() && arrivals.size() <= kPiecesOfSlowStream) return false;
   // Streams that began together must not all do this in the same moment.
   const std::size_t wanted =
       kSmallestShelved + (mix(std::bit_cast<std::uintptr_t>(this), shelf_.size()) % kSmallestShelved);
@@ -60,7 +63,9 @@ bool AnswerPath::shelve() {
       (repairer_ && !repairer_->can_restart()))
     return false;
   const bool was_changed = repairer_ && repairer_->output() != body_;
-  shelf_.push_back({store::pack(body_), was_changed ? store::pack(repairer_->output()) : ""});
+  shelf_.push_back(
+      {store::pack(body_), was_changed ? store::pack(repairer_->output()) : "", store::pack_arrivals(arrivals)});
+  arrivals.clear();
   shelved_bytes_ += body_.size();
   body_.clear();
   seen_ = forwarded_ = 0;
@@ -73,9 +78,17 @@ std::string AnswerPath::with_shelved(std::string rest, bool as_delivered) const 
   if (shelf_.empty()) return rest;
   std::string whole;
   whole.reserve(shelved_bytes_ + rest.size());
-  for (const auto& [served, delivered] : shelf_)
-    store::append_unpacked(whole, as_delivered && !delivered.empty() ? delivered : served);
+  for (const Shelved& part : shelf_)
+    store::append_unpacked(whole, as_delivered && !part.delivered.empty() ? part.delivered : part.served);
   return whole += rest;
+}
+
+std::vector<trace::Arrival> AnswerPath::with_shelved(std::vector<trace::Arrival> rest) const {
+  if (shelf_.empty()) return rest;
+  std::vector<trace::Arrival> all;
+  for (const Shelved& part : shelf_) std::ranges::copy(store::unpack_arrivals(part.arrivals), std::back_inserter(all));
+  std::ranges::copy(rest, std::back_inserter(all));
+  return all;
 }
 
 void AnswerPath::fill(Record& record, bool is_last) {
@@ -90,6 +103,7 @@ void AnswerPath::fill(Record& record, bool is_last) {
   }
   std::optional<Answer> streamed = stream_ && is_last ? std::optional(stream_->finish(exchange.answer)) : std::nullopt;
   exchange.answer = with_shelved(std::move(exchange.answer), false);
+  exchange.arrivals = with_shelved(std::move(exchange.arrivals));
   if (repairer_ && !repairer_->repairs().empty()) {
     exchange.delivered = with_shelved(repairer_->output(), true);
     std::ranges::copy(repairer_->repairs(), std::back_inserter(exchange.repairs));

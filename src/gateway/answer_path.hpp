@@ -31,8 +31,9 @@ class AnswerPath {
   /// What the client has not had yet. The view lasts until the next call.
   std::string_view take_outgoing();
   [[nodiscard]] std::size_t size() const { return shelved_bytes_ + served().size(); }
-  /// Compresses what the client has had of a stream, and empties `body`, if that is worth it. Gives whether it did.
-  bool shelve();
+  /// Compresses what the client has had of a stream, and empties `body` and `arrivals`, if that is worth it.
+  /// Gives whether it did.
+  bool shelve(std::vector<trace::Arrival>& arrivals);
 
   /// Puts the bodies and their reading into `record`. Unless `is_last`, they stay here too.
   void fill(Record& record, bool is_last);
@@ -41,6 +42,7 @@ class AnswerPath {
   [[nodiscard]] const std::string& served() const { return stage_ != nullptr ? stage_->output() : body_; }
 
   [[nodiscard]] std::string with_shelved(std::string rest, bool as_delivered) const;
+  [[nodiscard]] std::vector<trace::Arrival> with_shelved(std::vector<trace::Arrival> rest) const;
 
   std::string& body_;
   protocol::AnswerStage* stage_;
@@ -56,6 +58,7 @@ class AnswerPath {
     std::string served;
     /// Empty if it is the same.
     std::string delivered;
+    std::string arrivals;
   };
   std::vector<Shelved> shelf_;
   std::size_t shelved_bytes_ = 0;

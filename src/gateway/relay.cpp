@@ -15,8 +15,7 @@ using State = net::Incoming::State;
 
 /// With more than this waiting for the client, the upstream is not read.
 constexpr std::size_t kLargestBacklog = std::size_t{256} << 10U;
-/// A stream that comes in more pieces than this will be open for a while, so its memory matters.
-constexpr std::size_t kPiecesOfSlowStream = 12;
+
 constexpr std::size_t kLargestEvent = std::size_t{16} << 20U;
 /// How long the end of the body may lag behind a stream's last event before the exchange is recorded without it.
 constexpr std::chrono::milliseconds kGrace{20};
@@ -202,7 +201,7 @@ void Relay::on_progress() {
 void Relay::forward() {
   reply_->write(path_->take_outgoing());
   if (reply_->backlog() > kLargestBacklog) transfer_.set_paused(true);
-  if (record_->exchange.arrivals.size() > kPiecesOfSlowStream && path_->shelve()) event_begin_ = 0;
+  if (path_->shelve(record_->exchange.arrivals)) event_begin_ = 0;
 }
 
 void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {

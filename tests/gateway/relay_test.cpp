@@ -121,6 +121,10 @@ TEST(Relay, ALongSlowStreamIsRecordedWholeWithAndWithoutRepairs) {
     }
     const trace::Exchange recorded = gateway.exchanges()[0];
     EXPECT_TRUE(recorded.answer == fmt::format("{}", fmt::join(events, "")));
+    EXPECT_THAT(recorded.arrivals, testing::SizeIs(events.size()));
+    EXPECT_TRUE(std::ranges::is_sorted(recorded.arrivals, {}, &trace::Arrival::after));
+    for (std::size_t index = 0; index < events.size(); ++index)
+      EXPECT_EQ(recorded.arrivals.at(index).bytes, events[index].size());
     EXPECT_EQ(recorded.delivered.has_value(), !flags.empty());
     EXPECT_TRUE(recorded.delivered.value_or(recorded.answer) == got + std::string(kDone));
   }
