@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "support/text.hpp"
+
 namespace tooltrace::agents {
 
 enum class Refusal : std::uint8_t { unknown_tool, bad_arguments, permission };
@@ -14,5 +16,11 @@ std::optional<Refusal> refusal_in(std::string_view result);
 
 /// A looser test, for where a refusal is expected: whether the result reads like any kind of error.
 bool reads_like_error(std::string_view result);
+
+/// A refusal in any language is short, and repeats the name that it does not know.
+inline bool may_refuse(std::string_view result, std::string_view tool) {
+  constexpr std::size_t kLongestRefusal = 120;
+  return trim(result).size() <= kLongestRefusal && contains(result, tool);
+}
 
 }  // namespace tooltrace::agents

@@ -53,11 +53,16 @@ std::vector<trace::Line> run_agent_once(const std::string& command, const gatewa
   std::string line = fmt::format("exec {} run --store {} --upstream {} --model {} --max-requests {}", program_name(),
                                  shell_word(own_store.string()), shell_word(target.upstream), shell_word(model),
                                  std::min<std::size_t>(most_requests, std::numeric_limits<int>::max()));
-  for (const auto& [flag, value] :
-       {std::pair("--api-key-env", key_variable), {"--server", target.server_name}, {"--ca-file", target.ca_file}}) {
+  for (const auto& [flag, value] : {std::pair("--api-key-env", key_variable),
+                                    {"--server", target.server_name},
+                                    {"--ca-file", target.ca_file},
+                                    {"--idle-timeout", std::to_string(target.server.idle_timeout.count())}}) {
     if (!value.empty()) line += fmt::format(" {} {}", flag, shell_word(value));
   }
-  const int status = run_shell(fmt::format("exec </dev/null >/dev/null 2>{}; {} -- {}",
+  // The other cells know no such settings, and this one may differ from them only by its agent.
+  constexpr std::string_view kSettings =
+      "TOOLTRACE_CONFIG TOOLTRACE_FIX TOOLTRACE_RECOVER_CALLS TOOLTRACE_NATIVE TOOLTRACE_RAW TOOLTRACE_LISTEN";
+  const int status = run_shell(fmt::format("unset {}; exec </dev/null >/dev/null 2>{}; {} -- {}", kSettings,
                                            shell_word((folder.path() / "errors").string()), line, command));
   std::vector<trace::Line> lines;
   if (std::filesystem::exists(own_store)) {

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/gateway_flags.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/subject.hpp"
+#include "experiment/run_summary.hpp"
 #include "report/bundle.hpp"
-#include "report/shared_run.hpp"
 #include "support/files.hpp"
 
 namespace tooltrace::cli {
@@ -32,14 +32,18 @@ int bundle(const Flags& flags) {
   require_known_server(flags.server);
   const redact::Kinds kept = redact::kinds_named(flags.keep);
   const std::vector<trace::Note> stated = read_environment(flags.environment);
-  const bool is_run = flags.inputs.size() == 1 && report::is_run_folder(flags.inputs[0]);
+  const bool is_run = flags.inputs.size() == 1 && experiment::is_run_folder(flags.inputs[0]);
+  if (is_run && !flags.server.empty()) throw Error("a run has recorded its servers, so leave out --server");
   const auto read_lines = [&](const std::function<void(trace::Line)>& on_line) {
-    if (is_run) report::read_run_lines(flags.inputs[0], on_line);
-    if (!is_run) Subject(flags.inputs, flags.store, flags.server).read(on_line);
+    if (is_run) {
+      experiment::read_run_lines(flags.inputs[0], on_line);
+    } else {
+      Subject(flags.inputs, flags.store, flags.server).read(on_line);
+    }
     std::ranges::for_each(stated, on_line);
   };
   const report::Bundle made =
-      report::make_bundle({read_lines, is_run ? report::read_run_summary(flags.inputs[0]) : ""}, kept);
+      report::make_bundle({read_lines, is_run ? experiment::read_run_summary(flags.inputs[0]) : ""}, kept);
 
   claim_folder(flags.output);
   for (const auto& [name, text] : made.files) write_private_file(std::filesystem::path(flags.output) / name, text);

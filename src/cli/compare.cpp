@@ -11,7 +11,7 @@
 #include "cli/target_flags.hpp"
 #include "experiment/matrix.hpp"
 #include "experiment/run_folder.hpp"
-#include "report/matrix.hpp"
+#include "report/comparison.hpp"
 
 namespace tooltrace::cli {
 namespace {

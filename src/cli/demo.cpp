@@ -80,7 +80,7 @@ int demo() {
     write_output(fmt::format(
         "\n{}\n\n{}\n{}\n", terminal.paint(report::Ink::bold, fmt::format("── The same loop with {}", scene.flag)),
         requests_text(mended, terminal),
-        terminal.paint(mended.works() ? report::Ink::green : report::Ink::red, report::headline(mended.verdict))));
+        terminal.paint(mended.works() ? report::Ink::green : report::Ink::red, mended.verdict.headline())));
     for (const diagnosis::Finding& finding : mended.verdict.findings)
       write_output(terminal.wrap("  ", finding.summary));
     is_as_told = is_as_told && !broken.works() && mended.works();

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "cli/gateway_flags.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/subject.hpp"
 #include "diagnosis/diagnoser.hpp"
 #include "report/verdict.hpp"
+#include "servers/profile.hpp"
 
 namespace tooltrace::cli {
 namespace {
@@ -54,7 +55,7 @@ Command diagnose_command() {
                    "Files or a folder (- for standard input): a trace, HAR, curl, HTTP, bodies, a stream, a log. Or a "
                    "recorded conversation"},
                   {"--server", &flags->server, "NAME",
-                   "Whose contract and known faults apply: deepseek, vllm, sglang, llama.cpp, ollama or openrouter"},
+                   fmt::format("Whose contract and known faults apply: {}", servers::kNames)},
                   flags->store.option(),
                   {"--json", &flags->json, "", "Print the verdict as JSON"},
                   {"--all", &flags->all, "", "Show every finding in full", true},

@@ -10,7 +10,7 @@
 
 #include "import/importer.hpp"
 #include "import/turn_order.hpp"
-#include "launch/event_files.hpp"
+#include "support/compressed_log.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "trace/format.hpp"
@@ -27,8 +27,8 @@ void warn(const std::string& warning) { tell("warning: " + warning); }
 
 void import_file(import::Importer& importer, const std::string& path) {
   with_input(path, [&](std::istream& input, std::string_view name) {
-    const bool is_compressed = launch::is_compressed_log(path);
-    std::istringstream unpacked(is_compressed ? launch::decompress_log(read_text_file(path)) : "");
+    const bool is_compressed = is_compressed_log(path);
+    std::istringstream unpacked(is_compressed ? decompress_log(read_text_file(path)) : "");
     importer.read(is_compressed ? unpacked : input, name);
   });
 }

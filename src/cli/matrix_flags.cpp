@@ -6,6 +6,7 @@
 
 #include "cli/subject.hpp"
 #include "experiment/trial.hpp"
+#include "protocol/request_reader.hpp"
 
 namespace tooltrace::cli {
 namespace {
@@ -93,7 +94,7 @@ std::optional<trace::Exchange> recorded_request(const MatrixFlags& flags) {
   for (const trace::Line& line : recording.lines()) {
     const auto* const exchange = std::get_if<trace::Exchange>(&line);
     if (exchange != nullptr && exchange->protocol() && !exchange->lacks.tools && !exchange->lacks.request &&
-        experiment::Trial::of(*exchange, recording.environment()).request.may_call())
+        protocol::read_request(exchange->protocol().value(), exchange->request).may_call())
       return *exchange;
   }
   throw Error(fmt::format("{}: no request in it declares tools", flags.from));

@@ -64,7 +64,7 @@ int replay(const Flags& flags) {
   Subject subject(flags.inputs, flags.target.store());
   const experiment::Recording recording = subject.recording();
   const std::int64_t number = recording.choose(flags.exchange);
-  Trial original = Trial::of(recording.exchange(number), recording.environment());
+  Trial original = Trial::of(recording.exchange(number), recording.environment(number));
   refuse_placeholders(original.request.protocol, original.exchange.request);
   const diagnosis::Finding* const finding = recording.finding_at(number);
   const bool needs_context = finding != nullptr && !original.has(finding->code);

@@ -54,7 +54,7 @@ std::vector<Pair> targets_of(const Flags& flags, const experiment::Recording& re
     Pair& pair = targets.emplace_back(
         Pair{.server = flags.target.server(index), .key_variable = std::string(kUsualKeyVariable)});
     const bool is_recorded = experiment::same_base_url(urls[index], recorded_url);
-    if (pair.server.empty() && is_recorded) pair.server = recording.environment().member("server");
+    if (pair.server.empty() && is_recorded) pair.server = recording.environment(number).member("server");
     if (flags.upstreams.empty() && !recording.is_own() && !is_harmless_url(recorded_url)) continue;
     const gateway::Upstream upstream(urls[index], pair.server == "deepseek");
     if (pair.server.empty()) pair.server = upstream.known_as();

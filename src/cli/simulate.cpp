@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/gateway_flags.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/io.hpp"
 #include "cli/process.hpp"
 #include "report/table.hpp"

@@ -6,9 +6,10 @@
 #include <chrono>
 #include <optional>
 
-#include "cli/gateway_flags.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/io.hpp"
 #include "gateway/upstream.hpp"
+#include "servers/profile.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
 
@@ -36,14 +37,14 @@ std::optional<bool> on_or_off(std::string_view flag, const std::string& value) {
 }  // namespace
 
 std::vector<Option> TargetFlags::options() {
-  return {{"--api-key-env", &key_variables_, "NAME",
-           "The variable that holds the key. With two servers: A,B, and - for none"},
-          {"--server", &servers_, "NAME",
-           "What the server is, if it is not recognised: deepseek, vllm, sglang, llama.cpp, ollama or openrouter"},
-          environment_option(environment_files_),
-          {"--ca-file", &ca_file_, "FILE", "Trust the certificates in this PEM file"},
-          {"--timeout", &timeout_, "SECONDS", "How long the server may be silent (default: 120)"},
-          store_.option()};
+  return {
+      {"--api-key-env", &key_variables_, "NAME",
+       "The variable that holds the key. With two servers: A,B, and - for none"},
+      {"--server", &servers_, "NAME", fmt::format("What the server is, if it is not recognised: {}", servers::kNames)},
+      environment_option(environment_files_),
+      {"--ca-file", &ca_file_, "FILE", "Trust the certificates in this PEM file"},
+      {"--timeout", &timeout_, "SECONDS", "How long the server may be silent (default: 120)"},
+      store_.option()};
 }
 
 Option TargetFlags::model_option() {

@@ -12,11 +12,11 @@
 #include "cli/io.hpp"
 #include "cli/process.hpp"
 #include "cli/viewer_access.hpp"
+#include "experiment/run_summary.hpp"
 #include "gateway/guard.hpp"
 #include "gateway/journal.hpp"
-#include "gateway/relay.hpp"
+#include "gateway/refusal.hpp"
 #include "net/server.hpp"
-#include "report/shared_run.hpp"
 #include "support/files.hpp"
 
 namespace tooltrace::cli {
@@ -57,10 +57,10 @@ viewer::Options open_files(const std::vector<std::string>& inputs, const std::fi
     if (const auto conversation = journal.import(std::move(line)).conversation) conversations.insert(*conversation);
   };
   journal.writer().begin();
-  if (inputs.size() == 1 && report::is_run_folder(inputs[0])) {
+  if (inputs.size() == 1 && experiment::is_run_folder(inputs[0])) {
     options.runs = std::filesystem::canonical(inputs[0]);
     options.start = "runs/" + options.runs.filename().string();
-    report::read_run_lines(options.runs, add);
+    experiment::read_run_lines(options.runs, add);
   } else {
     read_inputs(inputs, add);
     if (conversations.empty())

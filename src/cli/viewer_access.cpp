@@ -5,9 +5,10 @@
 #include <functional>
 #include <memory>
 
-#include "cli/gateway_flags.hpp"
+#include "cli/common_flags.hpp"
 
 #include "cli/subject.hpp"
+#include "gateway/own_routes.hpp"
 #include "support/crypto.hpp"
 #include "support/environment.hpp"
 
@@ -27,7 +28,7 @@ viewer::Options ViewerAccess::options_for(const StoreFlag& store) const {
 }
 
 std::string ViewerAccess::invitation(std::string_view server_url) const {
-  return fmt::format("the viewer is at {}{}#token={}", server_url, viewer::kRoot,
+  return fmt::format("the viewer is at {}{}#token={}", server_url, gateway::kRoot,
                      is_stated_ ? "$TOOLTRACE_VIEWER_TOKEN" : token_);
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <unordered_map>
 
 #include "conversation/schema.hpp"
 #include "support/text.hpp"
@@ -67,12 +69,14 @@ std::optional<ArgumentChange> compare_arguments(std::string_view before, std::st
     return ArgumentChange{.before = std::string(before), .after = std::string(after)};
   }
   if (json::same(old_document.root(), new_document.root())) return std::nullopt;
+  std::unordered_map<std::string, std::array<json::Value, 2>> by_key;
+  for (const json::Member member : old_document.root().members()) by_key[member.key.string()][0] = member.value;
+  for (const json::Member member : new_document.root().members()) by_key[member.key.string()][1] = member.value;
   std::optional<ArgumentChange> cosmetic;
   for (const json::Value side : {old_document.root(), new_document.root()}) {
     for (const json::Member member : side.members()) {
       std::string key = member.key.string();
-      const json::Value was = old_document[key];
-      const json::Value is = new_document[key];
+      const auto [was, is] = by_key.at(key);
       if (json::same(was, is)) continue;
       ArgumentChange change{!was.is_set() || same_but_for_line_ends(was, is), std::move(key), shown(was), shown(is)};
       if (!change.cosmetic) return change;

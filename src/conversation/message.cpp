@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "conversation/toolset.hpp"
 #include "json/value.hpp"
 #include "support/crypto.hpp"
 #include "support/text.hpp"
@@ -64,7 +65,9 @@ void Message::take_fingerprint() {
 }
 
 std::size_t Message::heap_bytes() const {
-  std::size_t bytes = sizeof(Message) + text.size() + reasoning.text.size() + reasoning.details.size();
+  std::size_t bytes =
+      sizeof(Message) + text.size() + reasoning.text.size() + reasoning.details.size() + reasoning.seal.size();
+  if (tools) bytes += tools->heap_bytes();
   for (const Call& call : calls) bytes += sizeof(Call) + call.arguments.size();
   for (const ToolResult& result : results) bytes += sizeof(ToolResult) + result.text.size();
   return bytes;

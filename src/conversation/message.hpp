@@ -113,6 +113,11 @@ using KnownTurnPtr = std::shared_ptr<const KnownTurn>;
 
 std::string new_call_id();
 
+/// `namespace::name`, or the name alone.
+inline std::string qualified_name(const std::string& name_space, const std::string& name) {
+  return name_space.empty() ? name : name_space + "::" + name;
+}
+
 /// The same for calls of one tool with arguments that mean the same.
 Hash meaning_of(const Call& call);
 

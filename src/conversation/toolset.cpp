@@ -13,9 +13,9 @@ const std::shared_ptr<const Toolset>& Toolset::none() {
   return kNone;
 }
 
-std::shared_ptr<const Toolset> Toolset::join(const Toolset& first, const Toolset& second) {
+std::shared_ptr<const Toolset> Toolset::join(std::span<const Toolset* const> sets) {
   json::Array list;
-  for (const Toolset* set : {&first, &second}) {
+  for (const Toolset* set : sets) {
     for (const json::Value declaration : set->document_.root().items()) list.add(json::Raw{declaration.raw()});
   }
   return std::make_shared<const Toolset>(list.take());

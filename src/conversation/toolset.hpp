@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +39,7 @@ class Toolset {
   ~Toolset() = default;
 
   static const std::shared_ptr<const Toolset>& none();
-  static std::shared_ptr<const Toolset> join(const Toolset& first, const Toolset& second);
+  static std::shared_ptr<const Toolset> join(std::span<const Toolset* const> sets);
 
   /// `name` may be written `namespace::name`.
   [[nodiscard]] const Tool* find(std::string_view name, std::string_view name_space = {}) const;
@@ -47,6 +48,8 @@ class Toolset {
   [[nodiscard]] bool has_incomplete_schema() const { return has_incomplete_schema_; }
   [[nodiscard]] bool is_too_deep() const { return document_.is_too_deep(); }
   [[nodiscard]] std::string_view text() const { return text_; }
+  /// Parsed, it weighs about three times its text.
+  [[nodiscard]] std::size_t heap_bytes() const { return 3 * text_.size(); }
 
  private:
   void add(json::Value declaration, const std::string& name_space);

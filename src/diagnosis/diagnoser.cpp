@@ -61,10 +61,12 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
   trace::Link link = linker_.find(exchange, request);
   if (link.has_replay() && options_.find_conversation)
     look_elsewhere(exchange, request.history[link.replay_begin], link);
+  share_environment();
   Turn added{.exchange = number,
              .conversation = link.conversation.value_or(number),
              .retries = link.retries,
              .parent = link.parent,
+             .environment = shared_environment_,
              .tools = request.tools,
              .parameters = request.parameters,
              .setting = {request.stream, request.max_tokens},
@@ -93,6 +95,15 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
   const trace::ConversationId conversation = added.conversation;
   remember(std::move(added));
   return conversation;
+}
+
+/// Earlier turns learn what later lines say, unless another server or version has taken over since.
+void Diagnoser::share_environment() {
+  const auto differs = [](const std::string& known, const std::string& now) { return !known.empty() && known != now; };
+  if (differs(shared_environment_->server, environment_.server) ||
+      differs(shared_environment_->server_version, environment_.server_version))
+    shared_environment_ = std::make_shared<trace::Environment>();
+  *shared_environment_ = environment_;
 }
 
 /// Another replica, or an earlier run, may have given the turn.
@@ -254,7 +265,23 @@ std::optional<trace::ConversationId> Diagnoser::add(const Note& note) {
   return std::nullopt;
 }
 
+/// For launch flags that stand after the last request with tools.
+void Diagnoser::check_late_flags() {
+  const auto last = std::ranges::find_if(turns_.kept.rbegin(), turns_.kept.rend(),
+                                         [](const Turn& turn) { return !turn.tools->empty(); });
+  if (!std::exchange(has_new_environment_, false) || last == turns_.kept.rend() ||
+      last->environment != shared_environment_)
+    return;
+  for (Finding& finding : check_launch_flags(environment_)) {
+    finding.exchange = last->exchange;
+    finding.conversation = last->conversation;
+    last->findings.push_back(std::move(finding));
+  }
+}
+
 Verdict Diagnoser::finish() {
+  *shared_environment_ = environment_;
+  check_late_flags();
   events_.place_waiting();
   std::unordered_set<trace::ConversationId> watched;
   for (const Turn& each : turns_.kept) {
@@ -276,19 +303,21 @@ Verdict Diagnoser::finish() {
 
 /// Adds what only the whole trace tells.
 void Diagnoser::complete(Verdict& verdict) {
+  verdict.environment = environment_;
   for (Finding& finding : verdict.findings) {
     const auto turn = std::ranges::lower_bound(turns_.kept, finding.exchange, {}, &Turn::exchange);
+    const trace::Environment& environment = turn == turns_.kept.end() ? environment_ : *turn->environment;
+    if (&finding == verdict.cause()) verdict.environment = environment;
     if (turn != turns_.kept.end() && !turn->lacks.request && !turn->lacks.tools)
-      finding.replay_flags = replay_flags(finding, turn->setting, environment_.server);
+      finding.replay_flags = replay_flags(finding, turn->setting, environment.server);
     if (finding.boundaries == std::vector{Boundary::model, Boundary::parser}) {
       finding.own_next +=
-          " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment_.server, false) : verdict.raw_advice);
+          " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment.server, false) : verdict.raw_advice);
     }
     if (finding.boundary() == Boundary::runtime && !last_server_error_.empty() && finding.is_error)
       finding.show("server log", last_server_error_);
-    finding.known = match_known_faults(finding, environment_);
+    finding.known = match_known_faults(finding, environment);
   }
-  verdict.environment = environment_;
   verdict.caveat = caveat_;
 }
 

@@ -33,8 +33,7 @@ class Diagnoser {
     /// Told when a request carries the answer of an earlier exchange back, with the turn as it has it.
     std::function<void(std::int64_t earlier, const Message& replay)> on_replay;
     /// Asked for the conversation of a turn that is replayed, but was not seen here. If it is `in_doubt`, a twin was
-    /// seen,
-    /// and only a turn with the same ids counts.
+    /// seen, and only a turn with the same ids counts.
     std::function<std::optional<trace::ConversationId>(const trace::Exchange&, const HistoryEntry&, bool in_doubt)>
         find_conversation;
   };
@@ -61,6 +60,8 @@ class Diagnoser {
                      const trace::Link& link);
   void check_partial(Turn& added, const Scene& scene, const trace::Link& link);
   void compare_with_parent(Turn& added, Request request, const trace::Link& link);
+  void share_environment();
+  void check_late_flags();
   void complete(Verdict& verdict);
   Past past_of(const Scene& scene, const trace::Link& link);
   void remember(Turn added);
@@ -70,6 +71,8 @@ class Diagnoser {
   protocol::RequestReader reader_;
   trace::Linker linker_;
   trace::Environment environment_;
+  /// That of the latest turns.
+  std::shared_ptr<trace::Environment> shared_environment_ = std::make_shared<trace::Environment>();
   Turns turns_;
   EventPlacer events_{turns_};
   std::size_t bytes_ = 0;

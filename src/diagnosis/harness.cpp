@@ -70,11 +70,9 @@ class CallCheck {
  private:
   [[nodiscard]] std::string subject() const { return "the call of " + named(call_.name); }
 
-  /// A refusal in any language repeats the name that it does not know.
   [[nodiscard]] bool is_tools_own_output(const ToolResult& result) const {
-    constexpr std::size_t kLongestRefusal = 120;
     const std::string_view text = trim(result.text);
-    const bool names_tool = text.size() <= kLongestRefusal && contains(text, call_.name);
+    const bool names_tool = agents::may_refuse(text, call_.name);
     return !result.is_error && !text.empty() && text != "null" && !agents::reads_like_error(text) && !names_tool;
   }
 
@@ -93,7 +91,7 @@ class CallCheck {
   /// How `name` and `arguments`, someone's copy of the call, differ from it in more than tidying.
   [[nodiscard]] std::optional<Finding> difference(Finding finding, const std::string& label, std::string_view name,
                                                   std::string_view arguments) const {
-    if (name != call_.name && name != call_.name_space + "::" + call_.name) {
+    if (name != call_.name && name != qualified_name(call_.name_space, call_.name)) {
       finding.summary += " The tool has another name.";
       return finding.mendable_with(kFix, name.empty() && turn_.answer.has_empty_delta_fields)
           .contrast("returned name", call_.name, label + " name", name);

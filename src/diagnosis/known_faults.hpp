@@ -28,7 +28,7 @@ struct KnownFault {
   std::string_view state;
   std::string_view fix;
 
-  /// Such as "vllm 0.16.0 to before 0.22".
+  /// Such as "vllm from 0.16.0 before 0.22".
   [[nodiscard]] std::string scope() const;
 };
 

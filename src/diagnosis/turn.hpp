@@ -39,7 +39,7 @@ struct Sequel {
   bool accepted = false;
   /// It refers to the turn as stored on the server.
   bool refers_to_turn = false;
-  /// What the server said of it, if that was about calls and their results.
+  /// What the server said of it, if it refused it.
   std::string complaint;
   /// The roles from where the turn belongs, such as "assistant, user".
   std::string order;
@@ -56,6 +56,8 @@ struct Turn {
   std::optional<trace::TurnIndex> parent;
   /// As the client got it.
   Answer answer;
+  /// Of the server that answered it, with what later lines say of that server.
+  std::shared_ptr<const trace::Environment> environment;
   std::shared_ptr<const Toolset> tools;
   Hash parameters = 0;
   Setting setting;

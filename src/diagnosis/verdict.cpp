@@ -1,5 +1,7 @@
 #include "diagnosis/verdict.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -153,6 +155,15 @@ std::string_view name_of(Health health) {
 std::string_view name_of(Mark mark) {
   constexpr std::array<std::string_view, 4> kNames = {"not observed", "passed", "suspect", "failed"};
   return kNames.at(static_cast<std::size_t>(mark));
+}
+
+std::string_view sign_of(Mark mark) {
+  constexpr std::array<std::string_view, 4> kSigns = {"-", "✓", "?", "✗"};
+  return kSigns.at(static_cast<std::size_t>(mark));
+}
+
+std::string Verdict::headline() const {
+  return decisive ? fmt::format("{} at {}", name_of(health), cause()->place()) : "healthy";
 }
 
 int Verdict::exit_status() const {

@@ -20,6 +20,7 @@ enum class Mark : std::uint8_t { not_observed, passed, suspect, failed };
 
 std::string_view name_of(Health health);
 std::string_view name_of(Mark mark);
+std::string_view sign_of(Mark mark);
 
 /// One for each boundary.
 using Marks = std::array<Mark, kBoundaries.size()>;
@@ -49,6 +50,8 @@ struct Verdict {
   [[nodiscard]] std::optional<Boundary> boundary() const { return decisive ? cause()->boundary() : std::nullopt; }
   [[nodiscard]] bool recovered() const { return decisive && cause()->recovered; }
   [[nodiscard]] int exit_status() const;
+  /// Such as "broken at parser".
+  [[nodiscard]] std::string headline() const;
 };
 
 /// `first_index` is the linker's index of the first of `turns`.

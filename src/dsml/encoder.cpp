@@ -10,6 +10,7 @@
 
 #include "dsml/prompt_text.hpp"
 #include "dsml/tokens.hpp"
+#include "support/error.hpp"
 
 namespace tooltrace::dsml {
 namespace {
@@ -220,7 +221,7 @@ class Encoder {
         continue;
       out_ += std::exchange(before, "\n\n");
       if (item.speaker == Speaker::user) {
-        text_.user_content(item.content, item.whole);
+        text_.user_content(item.content);
         continue;
       }
       out_ += "<tool_result>";
@@ -296,7 +297,7 @@ class Encoder {
     } else if (item.speaker != Speaker::user) {
       refuse_role(item);
     }
-    text_.user_content(item.content, item.whole);
+    text_.user_content(item.content);
     open_assistant(thinks);
   }
 
@@ -333,7 +334,11 @@ Encoded encode(Value request, const Dialect& dialect, bool thinking) {
 
 std::string encode_calls(Value calls, const Dialect& dialect) {
   std::string text;
-  PromptText(dialect, text).calls(calls);
+  try {
+    PromptText(dialect, text).calls(calls);
+  } catch (const Rejected& rejected) {
+    throw Error("a call cannot be written as DSML: " + rejected.detail);
+  }
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "conversation/message.hpp"
 #include "dsml/tokens.hpp"
 #include "dsml/wire_texts.hpp"
 #include "json/python.hpp"
@@ -52,7 +53,7 @@ std::string PromptText::qualified_name(Value entry) const {
   const Value given = namespace_of(entry);
   const std::string space = (given.is_object() ? given["name"] : given).string();
   const std::size_t separator = name.find("::");
-  if (separator == std::string::npos && !contains(space, "::")) return space.empty() ? name : space + "::" + name;
+  if (separator == std::string::npos && !contains(space, "::")) return tooltrace::qualified_name(space, name);
   if (separator == std::string::npos || name.find("::", separator + 2) != std::string::npos ||
       (!space.empty() && name.substr(0, separator) != space)) {
     throw Rejected{"bad_namespace", entry, "a name may have one namespace, which must agree with \"namespace\""};
@@ -183,14 +184,13 @@ void PromptText::plain_content(Value content) {
   }
 }
 
-void PromptText::user_content(Value content, Value message) {
+void PromptText::user_content(Value content) {
   if (content.is_array() && dialect_.has_rich_content) {
     list_content(content, true);
   } else if (content.is_string() || !content.exists()) {
     text(content);
   } else {
-    throw Rejected{"bad_content", content.exists() ? content : message,
-                   fmt::format("in {}, a user's content must be a string", dialect_.id)};
+    throw Rejected{"bad_content", content, fmt::format("in {}, a user's content must be a string", dialect_.id)};
   }
 }
 

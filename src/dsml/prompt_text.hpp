@@ -28,7 +28,7 @@ class PromptText {
 
   /// Of a system or assistant message, where absent and null are empty.
   void plain_content(json::Value content);
-  void user_content(json::Value content, json::Value message);
+  void user_content(json::Value content);
   void result_content(json::Value content);
 
  private:

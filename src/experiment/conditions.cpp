@@ -77,7 +77,7 @@ std::string conditions_of(const Arm& arm, const std::string& request, std::uint6
     return found == texts.end() ? "" : *found;
   };
   const Value defaults = told["default_generation_settings"];
-  const Request read = protocol::RequestReader(0, 0).read(arm.manner.protocol, request);
+  const Request read = protocol::read_request(arm.manner.protocol, request);
   json::Object known;
   known.add("artifact",
             first_of({stated["artifact"].string(),

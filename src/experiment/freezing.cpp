@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -22,22 +23,22 @@ namespace {
 
 using diagnosis::Code;
 
-Request read(Protocol protocol, const std::string& body) { return protocol::RequestReader(0, 0).read(protocol, body); }
+using protocol::read_request;
 
-std::string with_invented_ids(Protocol protocol, std::string body) {
-  static const LazyRE2 kHostedId = {R"(call_\d\d_[A-Za-z0-9]{20,})"};
-  std::size_t number = 0;
-  for (const HistoryEntry& entry : read(protocol, body).history) {
-    for (const Call& call : entry->calls) {
-      if (RE2::FullMatch(call.id, *kHostedId))
-        replace_all(body, json::quote(call.id), json::quote(invented_id(number++)));
-    }
-  }
-  return body;
+std::string with_invented_ids(std::string_view body) {
+  static const LazyRE2 kHostedId = {R"re("(call_\d\d_[A-Za-z0-9]{20,})")re"};
+  std::map<std::string, std::size_t> numbers;
+  std::string out;
+  re2::StringPiece rest(body.data(), body.size());
+  const char* copied = body.data();
+  for (re2::StringPiece id; RE2::FindAndConsume(&rest, *kHostedId, &id); copied = id.data() + id.size())
+    out.append(copied, id.data())
+        .append(invented_id(numbers.try_emplace(std::string(id), numbers.size()).first->second));
+  return out.append(copied, body.data() + body.size());
 }
 
 std::string with_plain_names(Protocol protocol, std::string body) {
-  const std::shared_ptr<const Toolset> tools = read(protocol, body).tools;
+  const std::shared_ptr<const Toolset> tools = read_request(protocol, body).tools;
   for (const Tool& tool : tools->all()) {
     std::string name = tool.name;
     std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '_');
@@ -50,7 +51,7 @@ std::string with_plain_names(Protocol protocol, std::string body) {
 std::string with_turn_as_returned(const Recording& recording, std::int64_t number) {
   const trace::Exchange& failed = recording.exchange(number);
   const Protocol protocol = failed.protocol().value();
-  const Request request = read(protocol, failed.request);
+  const Request request = read_request(protocol, failed.request);
   for (std::int64_t earlier = number - 1; earlier > 0; --earlier) {
     const trace::Exchange& before = recording.exchange(earlier);
     if (before.protocol() != protocol) continue;
@@ -59,7 +60,7 @@ std::string with_turn_as_returned(const Recording& recording, std::int64_t numbe
     std::vector<std::string> texts;
     for (const HistoryEntry& entry :
          std::span(request.history)
-             .subspan(std::min(read(protocol, before.request).history.size(), request.history.size()))) {
+             .subspan(std::min(read_request(protocol, before.request).history.size(), request.history.size()))) {
       for (const ToolResult& result : entry->results) texts.push_back(result.text);
       if (entry->role == Role::user && entry->results.empty()) texts.push_back(entry->text);
     }
@@ -96,7 +97,8 @@ Variation usual_change(const diagnosis::Finding& finding, const Request& request
 
 /// Where a request leaves thinking to the server, it was on: that is what reasoning comes from.
 std::string with_own_switch(const Pair& pair, const std::string& body) {
-  return vary(body, pair.protocol, {.thinking = read(pair.protocol, body).thinking.value_or(true)}, pair.server);
+  return vary(body, pair.protocol, {.thinking = read_request(pair.protocol, body).thinking.value_or(true)},
+              pair.server);
 }
 
 /// Gives the difference, in words.
@@ -105,7 +107,7 @@ std::string derive(const Recording& recording, std::int64_t number, const Variat
   const diagnosis::Finding& finding = *recording.finding_at(number);
   const Protocol protocol = pair.protocol = failed.protocol().value();
   const repair::ServerHabits habits{habits_of({pair.server}).field};
-  const bool is_own_dialect = pair.server == recording.environment().member("server");
+  const bool is_own_dialect = pair.server == recording.environment(number).member("server");
   pair.failing = is_own_dialect ? failed.request : recording.mended(number, habits, false);
   if (asked.described().empty()) {
     if (is_about_reasoning(finding.code) || finding.mended_by == diagnosis::kFix) {
@@ -125,7 +127,7 @@ std::string derive(const Recording& recording, std::int64_t number, const Variat
     }
   }
   const Variation change =
-      asked.described().empty() ? usual_change(finding, read(protocol, failed.request), pair.server) : asked;
+      asked.described().empty() ? usual_change(finding, read_request(protocol, failed.request), pair.server) : asked;
   pair.passing = vary(pair.failing, protocol, change, pair.server);
   return fmt::format("{}", fmt::join(change.described(), ", "));
 }
@@ -142,7 +144,7 @@ Code reproducible_cause(const Recording& recording, std::int64_t number) {
   if (finding == nullptr)
     throw Error(fmt::format("exchange {} has no finding, so there is nothing to reproduce", number));
   if (is_about_reasoning(finding->code)) return finding->code;
-  const Trial alone = Trial::of(recording.exchange(number), recording.environment());
+  const Trial alone = Trial::of(recording.exchange(number), recording.environment(number));
   if (alone.has(finding->code)) return finding->code;
   if (alone.verdict.cause() != nullptr) return alone.verdict.cause()->code;
   throw Error(
@@ -152,10 +154,10 @@ Code reproducible_cause(const Recording& recording, std::int64_t number) {
 
 Frozen freeze(const Recording& recording, std::int64_t number, std::vector<Pair> targets, const Variation& change) {
   Frozen frozen{reproducible_cause(recording, number), recording.finding_at(number)->summary, "", std::move(targets)};
-  const Trial seen = Trial::of(recording.exchange(number), recording.environment());
+  const Trial seen = Trial::of(recording.exchange(number), recording.environment(number));
   for (Pair& pair : frozen.pairs) {
     frozen.difference = derive(recording, number, change, pair);
-    const bool is_recorded_server = pair.server == recording.environment().member("server");
+    const bool is_recorded_server = pair.server == recording.environment(number).member("server");
     if (pair.failing == pair.passing) {
       throw Error(is_about_reasoning(frozen.cause) && change.described().empty()
                       ? "no passing request can be made: the reasoning is already as this server reads it, or the "
@@ -164,7 +166,7 @@ Frozen freeze(const Recording& recording, std::int64_t number, std::vector<Pair>
                         "--tool-choice, --thinking or --max-tokens");
     }
     for (std::string* body : {&pair.failing, &pair.passing}) {
-      if (is_about_reasoning(frozen.cause)) *body = with_invented_ids(pair.protocol, *body);
+      if (is_about_reasoning(frozen.cause)) *body = with_invented_ids(*body);
       if (!is_recorded_server && !pair.server.empty()) *body = with_own_switch(pair, *body);
     }
     if (!is_recorded_server && !same_base_url(pair.base_url, base_url_of(seen.exchange))) continue;
@@ -178,7 +180,7 @@ bool has_placeholders(Protocol protocol, const std::string& body) {
   static const LazyRE2 kOurs = {R"(redacted-[a-z0-9]{10}\b)"};
   static const LazyRE2 kOthers = {R"((?i)\W*(redacted|removed|omitted)(\W+\w+){0,3}\W*|\W*\w+\W+redacted\W*|\*{3,})"};
   return RE2::PartialMatch(body, *kOurs) ||
-         std::ranges::any_of(read(protocol, body).history, [](const HistoryEntry& entry) {
+         std::ranges::any_of(read_request(protocol, body).history, [](const HistoryEntry& entry) {
            return RE2::FullMatch(entry->reasoning.text, *kOthers) ||
                   (entry->role == Role::user && RE2::FullMatch(entry->text, *kOthers));
          });

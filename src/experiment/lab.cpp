@@ -63,9 +63,7 @@ std::string Lab::url_of(Protocol protocol) const {
 
 trace::Note Lab::environment() const {
   const servers::Identity known = identity();
-  json::Object line;
-  line.add("type", "environment").add_filled("server", known.server).add_filled("server_version", known.version);
-  return trace::merge_environments({trace::Note::Kind::environment, line.take()}, stated_);
+  return trace::merge_environments(trace::Environment{known.server, known.version}.to_note(), stated_);
 }
 
 std::string Lab::listed_model() const {

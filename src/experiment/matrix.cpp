@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <numeric>
 #include <optional>
 #include <thread>
@@ -25,9 +26,8 @@ constexpr std::size_t kMostSilencesInARow = 20;
 
 /// A run that was killed may have left part of a line.
 void drop_cut_line(const std::filesystem::path& file) {
-  if (!std::filesystem::exists(file)) return;
-  const std::string text = read_whole_file(file);
-  if (!text.ends_with('\n')) std::filesystem::resize_file(file, text.rfind('\n') + 1);
+  const int last = std::ifstream(file, std::ios::binary).seekg(-1, std::ios::end).get();
+  if (last != EOF && last != '\n') std::filesystem::resize_file(file, read_whole_file(file).rfind('\n') + 1);
 }
 
 }  // namespace
@@ -54,9 +54,11 @@ Matrix::Matrix(const Design& design, const MatrixRequests& requests, std::filesy
       folder_(std::move(folder)),
       options_(std::move(options)),
       outcomes_(read_outcomes(folder_)) {
-  for (const std::string_view name : {kTrialsFile, kTraceFile}) drop_cut_line(folder_ / name);
   std::erase_if(outcomes_, [](const Outcome& outcome) { return !outcome.counts(); });
-  for (const Outcome& outcome : outcomes_) done_.emplace(outcome.cell, outcome.trial);
+  for (const Outcome& outcome : outcomes_) {
+    done_.emplace(outcome.cell, outcome.trial);
+    working_.insert(outcome.cell);
+  }
   for (const Cell& cell : design_.cells) total_ += due(cell);
 }
 
@@ -79,6 +81,7 @@ std::size_t Matrix::due(const Cell& cell) const {
 }
 
 std::string Matrix::run() {
+  for (const std::string_view name : {kTrialsFile, kTraceFile}) drop_cut_line(folder_ / name);
   std::vector<Cell> sequential = design_.cells;
   std::erase_if(sequential, [](const Cell& cell) { return cell.has(Factor::concurrency); });
   try {

@@ -65,8 +65,8 @@ class Matrix {
   Options options_;
   std::vector<Outcome> outcomes_;
   std::set<std::pair<std::string, std::size_t>> done_;
-  /// For each cell that has no counted trial yet, its refusals.
   std::map<std::string, std::size_t> refusals_;
+  /// The cells that have a counted trial.
   std::set<std::string> working_;
   std::string environment_;
   std::size_t total_ = 0;

@@ -120,8 +120,7 @@ bool has_sample(const Probed& probed) {
   return probed.first().is_healthy() && !turn.calls.empty() && !is_blank(turn.reasoning.text);
 }
 
-}  // namespace
-
+/// Finds the way to switch thinking on, and runs the first loop with it.
 LoopRun find_manner(Lab& lab, Manner& manner) {
   const auto run_with = [&](std::string_view server) {
     manner.switch_of = server;
@@ -138,6 +137,7 @@ LoopRun find_manner(Lab& lab, Manner& manner) {
   return first;
 }
 
+/// The parser that a server says it runs. Empty if it does not say.
 std::string ask_for_parser(Lab& lab) {
   const std::string server = lab.identity().server;
   if (server != "sglang" && server != "llama.cpp") return "";
@@ -149,6 +149,8 @@ std::string ask_for_parser(Lab& lab) {
              ? ""
              : fmt::format("from a template {} DSML", contains(chat_template, "DSML") ? "with" : "without");
 }
+
+}  // namespace
 
 Probed probe(Lab& lab, Manner manner, const Probed* earlier, const std::function<void(std::string_view)>& on_step) {
   Probed probed{.base_url = lab.base_url(), .manner = std::move(manner)};

@@ -50,22 +50,16 @@ struct Probed {
   Trial without_tools;
   /// A request that every server must refuse.
   Trial unfit;
-  /// The same two, read back from the store.
+  /// The first, the unfit and the failing request, read back from the store.
   std::vector<trace::Exchange> stored;
 
   [[nodiscard]] const Trial& first() const { return loops.front().trials.front(); }
 };
-
-/// Finds the way to switch thinking on, and runs the first loop with it.
-LoopRun find_manner(Lab& lab, Manner& manner);
 
 /// `earlier` is the server that was probed before this one, if any. `on_step` is told what starts.
 Probed probe(Lab& lab, Manner manner, const Probed* earlier, const std::function<void(std::string_view)>& on_step);
 
 /// `baseline` is the JSON of an earlier run, or absent. `folder` is where the pairs were frozen.
 Checklist check_probes(std::span<const Probed> servers, json::Value baseline, const std::filesystem::path& folder);
-
-/// The parser that a server says it runs. Empty if it does not say.
-std::string ask_for_parser(Lab& lab);
 
 }  // namespace tooltrace::experiment

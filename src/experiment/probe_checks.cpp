@@ -93,7 +93,7 @@ Check first_answer(const Column& column) {
 std::optional<Message> frozen_turn(const Column& column, std::string Pair::* sample) {
   for (const Pair& pair : read_frozen(column.folder).pairs) {
     if (pair.base_url == column.own.base_url && pair.*sample == (*column.own.pair).*sample)
-      return *protocol::RequestReader(0, 0).read(pair.protocol, pair.*sample).history.at(1);
+      return *protocol::read_request(pair.protocol, pair.*sample).history.at(1);
   }
   return std::nullopt;
 }

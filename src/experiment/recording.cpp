@@ -13,21 +13,14 @@
 
 namespace tooltrace::experiment {
 
-Recording::Recording(std::vector<trace::Line> lines, bool is_own)
-    : lines_(std::move(lines)),
-      is_own_(is_own),
-      environment_{trace::Note::Kind::environment, R"({"type":"environment"})"} {
+Recording::Recording(std::vector<trace::Line> lines, bool is_own) : lines_(std::move(lines)), is_own_(is_own) {
   diagnosis::Diagnoser diagnoser({});
   for (std::size_t index = 0; index < lines_.size(); ++index) {
     diagnoser.add(lines_[index]);
-    const auto* const note = std::get_if<trace::Note>(&lines_[index]);
-    if (note == nullptr) {
-      exchanges_.push_back(index);
-    } else if (note->kind == trace::Note::Kind::environment) {
-      environment_ = trace::merge_environments(environment_, {*note});
-    }
+    if (std::holds_alternative<trace::Exchange>(lines_[index])) exchanges_.push_back(index);
   }
   verdict_ = diagnoser.finish();
+  for (const diagnosis::Turn& turn : diagnoser.turns()) environments_[turn.exchange] = turn.environment;
   if (verdict_.exchanges == 0) throw Error("it holds no request to /chat/completions, /messages or /responses");
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,7 +21,8 @@ class Recording {
   [[nodiscard]] const std::vector<trace::Line>& lines() const { return lines_; }
   [[nodiscard]] bool is_own() const { return is_own_; }
   [[nodiscard]] const diagnosis::Verdict& verdict() const { return verdict_; }
-  [[nodiscard]] const trace::Note& environment() const { return environment_; }
+  /// Of the server that answered this call to a model.
+  [[nodiscard]] trace::Note environment(std::int64_t number) const { return environments_.at(number)->to_note(); }
 
   /// `asked` unless it is -1. Else that of the cause, of the first finding, or the last. Throws `Error`.
   [[nodiscard]] std::int64_t choose(std::int64_t asked) const;
@@ -37,7 +40,7 @@ class Recording {
   std::vector<trace::Line> lines_;
   bool is_own_;
   std::vector<std::size_t> exchanges_;
-  trace::Note environment_;
+  std::map<std::int64_t, std::shared_ptr<const trace::Environment>> environments_;
   diagnosis::Verdict verdict_;
 };
 

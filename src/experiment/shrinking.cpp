@@ -36,7 +36,7 @@ Cuts turns_of(Protocol protocol, const std::string& body, Value root) {
   const Value list = root[protocol::wire_of(protocol).history_key];
   const std::vector<Value> items(list.items().begin(), list.items().end());
   Cuts cuts;
-  for (const HistoryEntry& entry : protocol::RequestReader(0, 0).read(protocol, body).history) {
+  for (const HistoryEntry& entry : protocol::read_request(protocol, body).history) {
     if (entry.item_count == 0) continue;
     if (cuts.empty() || entry->results.empty()) cuts.push_back({list});
     for (std::size_t index = 0; index < entry.item_count; ++index)

@@ -72,9 +72,7 @@ std::string Trial::status_and_error() const {
 
 std::string outcome_of(const diagnosis::Verdict& verdict) {
   const diagnosis::Finding* const cause = verdict.cause();
-  return cause == nullptr
-             ? "healthy"
-             : fmt::format("{} at {} [{}]", name_of(verdict.health), cause->place(), describe(cause->code).code);
+  return verdict.headline() + (cause == nullptr ? "" : fmt::format(" [{}]", describe(cause->code).code));
 }
 
 }  // namespace tooltrace::experiment

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "json/write.hpp"
 #include "servers/fingerprint.hpp"
 #include "servers/refusal.hpp"
 
@@ -75,9 +74,7 @@ std::optional<trace::Note> Acquaintance::learn_from(const Record& record) {
   }
   if (identity_ == recorded_) return std::nullopt;
   recorded_ = identity_;
-  json::Object line;
-  line.add("type", "environment").add("server", identity_.server).add_filled("server_version", identity_.version);
-  return trace::Note{trace::Note::Kind::environment, line.take()};
+  return trace::Environment{identity_.server, identity_.version}.to_note();
 }
 
 }  // namespace tooltrace::gateway

@@ -17,8 +17,7 @@ bool has_token(const net::Request& request, std::string_view token) {
   const std::string_view beside_key = header(request.headers, kTokenHeader);
   if (!beside_key.empty()) return is_same_secret(beside_key, token);
   return std::ranges::any_of(request.headers, [token](const Header& field) {
-    return trace::is_credential_name(field.name) &&
-           is_same_secret(std::string_view(field.value).substr(field.value.rfind(' ') + 1), token);
+    return trace::is_credential_name(field.name) && is_same_secret(trace::credential_of(field), token);
   });
 }
 

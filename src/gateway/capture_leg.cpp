@@ -18,14 +18,14 @@ class CaptureLeg final : public Leg {
   CaptureLeg(Worker& worker, std::shared_ptr<Record> shared_record)
       : Leg(std::move(shared_record)),
         worker_(worker),
-        state_(worker.shared().capture),
-        server_(worker.shared().acquaintance.identity().server),
+        state_(worker.core().capture),
+        server_(worker.core().acquaintance.identity().server),
         method_(capture::method_for(server_, record().reading->request)),
         means_(worker.means_with(record().exchange.request_headers)) {
     if (state_.is_refused(method_)) return;
     const std::vector<protocol::Piece>& pieces =
         record().exchange.forwarded_request ? record().forwarded_pieces : record().cut.pieces;
-    addition_ = capture::add_members(method_, Leg::target().body, record().cut, pieces, worker.shared().seed);
+    addition_ = capture::add_members(method_, Leg::target().body, record().cut, pieces, worker.core().seed);
   }
 
   Target target() override {
@@ -84,7 +84,7 @@ class CaptureLeg final : public Leg {
     if (asking->reads_slots()) ++state.slot_reads;
     worker_.inquire(
         means_, asking->take_questions(), kPatience,
-        [asking, recorded, &state, &recorder = worker_.shared().recorder](const std::vector<net::Incoming>& answers) {
+        [asking, recorded, &state, &recorder = worker_.core().recorder](const std::vector<net::Incoming>& answers) {
           if (asking->reads_slots()) --state.slot_reads;
           capture::Captured captured = asking->conclude(answers);
           if (asking->found_slots_hidden()) state.refuse(Method::slots);

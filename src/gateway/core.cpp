@@ -13,12 +13,8 @@ Core::Core(Options given)
       acquaintance(options.server_name.empty() ? std::string(upstream.known_as()) : options.server_name),
       log(options.log, options.trouble_log, options.logs_json),
       store(options.store, store::Store::IfMissing::create),
-      recorder(store, log, metrics),
-      shared{options, upstream, guard, acquaintance, capture, recorder, log, metrics, store.secret(), store.seed()} {
-  if (options.environment.empty()) return;
-  recorder.submit({.write = [this](Journal& journal) {
-    for (const trace::Note& note : options.environment) journal.add(note);
-  }});
+      recorder(store, log, metrics) {
+  for (const trace::Note& note : options.environment) recorder.submit_environment(note);
 }
 
 std::optional<store::EntryId> Core::finish(std::vector<trace::Note> last_notes) {

@@ -1,13 +1,31 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "gateway/worker.hpp"
+#include "gateway/acquaintance.hpp"
+#include "gateway/guard.hpp"
+#include "gateway/options.hpp"
+#include "gateway/recorder.hpp"
+#include "gateway/upstream.hpp"
 
 namespace tooltrace::gateway {
 
-/// What a gateway has, whether its requests come from a socket or from this process.
+/// What raw capture has learnt, and has under way.
+struct CaptureState {
+  std::atomic<unsigned> refused_methods = 0;
+  std::atomic<int> follow_ups = 0;
+  std::atomic<int> slot_reads = 0;
+
+  void refuse(capture::Method method) { refused_methods |= 1U << static_cast<unsigned>(method); }
+  [[nodiscard]] bool is_refused(capture::Method method) const {
+    return (refused_methods >> static_cast<unsigned>(method) & 1U) != 0;
+  }
+};
+
+/// What all of a gateway's threads share, whether its requests come from a socket or from this process.
 struct Core {
   explicit Core(Options given);
 
@@ -22,9 +40,11 @@ struct Core {
   CaptureState capture;
   Log log;
   Metrics metrics;
+  /// It belongs to the recorder's thread.
   store::Store store;
+  std::string secret = store.secret();
+  Hash seed = store.seed();
   Recorder recorder;
-  Shared shared;
 };
 
 }  // namespace tooltrace::gateway

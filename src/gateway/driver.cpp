@@ -51,8 +51,7 @@ class Listening final : public net::Reply {
 
 class Driver::Parts {
  public:
-  explicit Parts(Options options)
-      : core_(std::move(options)), worker_(core_.shared, loop_), thread_([this] { loop_.run(); }) {
+  explicit Parts(Options options) : core_(std::move(options)), worker_(core_, loop_), thread_([this] { loop_.run(); }) {
     core_.recorder.submit({[](Journal& journal) { journal.writer().set_origin(store::Origin::experiment); }});
   }
   Parts(const Parts&) = delete;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "support/text.hpp"
+#include "trace/credentials.hpp"
 
 namespace tooltrace::gateway {
 namespace {
@@ -13,6 +14,13 @@ constexpr std::array<std::string_view, 13> kHopHeaders = {
     "upgrade",    "expect",     "transfer-encoding", "content-length",      "accept-encoding",    "host"};
 
 constexpr std::array<std::string_view, 4> kKeyHeaders = {"authorization", "x-api-key", "api-key", "x-goog-api-key"};
+
+/// Beside `authorization`. Cookies, signatures and idempotency keys change from one request to the next.
+bool names_caller(std::string_view name) {
+  constexpr std::array<std::string_view, 7> kEndings = {
+      "api-key", "apikey", "subscription-key", "auth-token", "access-token", "-authorization", "-auth"};
+  return std::ranges::any_of(kEndings, [name](std::string_view ending) { return name.ends_with(ending); });
+}
 
 }  // namespace
 
@@ -33,8 +41,8 @@ bool is_event_stream(const Headers& headers) {
 
 std::string_view credential_in(const Headers& headers) {
   for (const std::string_view name : kKeyHeaders) {
-    const std::string_view value = header(headers, name);
-    if (!value.empty()) return name == "authorization" ? trim(value.substr(value.find(' ') + 1)) : value;
+    const auto field = std::ranges::find(headers, name, &Header::name);
+    if (field != headers.end() && !field->value.empty()) return trace::credential_of(*field);
   }
   return {};
 }
@@ -42,8 +50,7 @@ std::string_view credential_in(const Headers& headers) {
 std::string all_credentials_in(const Headers& headers) {
   std::string all(credential_in(headers));
   for (const Header& field : headers) {
-    const bool is_key = field.name != "authorization" && std::ranges::count(kKeyHeaders, field.name) > 0;
-    if (is_key && field.value != credential_in(headers)) all.append(" ").append(field.value);
+    if (names_caller(field.name) && field.value != credential_in(headers)) all.append(" ").append(field.value);
   }
   return all;
 }

@@ -7,6 +7,7 @@
 
 #include "gateway/core.hpp"
 #include "gateway/own_routes.hpp"
+#include "gateway/refusal.hpp"
 #include "gateway/relay.hpp"
 #include "support/number.hpp"
 #include "trace/credentials.hpp"
@@ -25,16 +26,16 @@ bool climbs(std::string_view path) {
 
 class Front final : public net::Handler {
  public:
-  Front(const Shared& shared, net::Loop& loop, Door& door) : worker_(shared, loop), door_(door) {}
+  Front(Core& core, net::Loop& loop, Door& door) : worker_(core, loop), door_(door) {}
 
   std::optional<net::Response> screen(const net::Request& head) override {
-    if (const std::optional<std::string> objection = worker_.shared().guard.objection(head))
+    if (const std::optional<std::string> objection = worker_.core().guard.objection(head))
       return refuse(head, 403, *objection);
     if (!head.target.starts_with('/') || climbs(head.path()))
       return refuse(head, 400, "the path must start with / and have no .. in it");
     if (contains(lower(header(head.headers, "upgrade")), "websocket"))
       return refuse(head, 426, "WebSocket is not relayed; use HTTP");
-    const Options& options = worker_.shared().options;
+    const Options& options = worker_.core().options;
     const TokenRule needed = is_own_route(head.path()) ? TokenRule::for_everything : TokenRule::for_relaying;
     if (!options.token.empty() && options.token_rule >= needed && !is_open_route(head.path()) &&
         !has_token(head, options.token))
@@ -44,7 +45,7 @@ class Front final : public net::Handler {
     if (is_open_route(head.path()) && (!header(head.headers, "transfer-encoding").empty() ||
                                        parse_number<std::size_t>(header(head.headers, "content-length")) > 0))
       return refuse(head, 400, "of its own routes, only /_tooltrace/events takes a body");
-    const std::optional<std::int64_t> most = worker_.shared().options.most_requests;
+    const std::optional<std::int64_t> most = worker_.core().options.most_requests;
     if (most && protocol::protocol_of(head.target) && ++door_.model_calls > *most)
       return refuse(head, 403, "the run has reached its --max-requests");
     return std::nullopt;
@@ -53,14 +54,14 @@ class Front final : public net::Handler {
   [[nodiscard]] bool is_vital(const net::Request& head) const override { return head.path() == "/_tooltrace/health"; }
 
   net::Response refuse(const net::Request& head, int status, std::string_view message) override {
-    return gateway::refuse(worker_.shared(), head.path(), status, message);
+    return gateway::refuse(worker_.core(), head.path(), status, message);
   }
 
   void handle(net::Request request, std::shared_ptr<net::Reply> reply) override {
     if (is_own_route(request.path())) {
       serve_own_route(worker_, door_, request, reply);
     } else {
-      if (!worker_.shared().options.token.empty()) remove_token(request, worker_.shared().options.token);
+      if (!worker_.core().options.token.empty()) remove_token(request, worker_.core().options.token);
       std::make_shared<Relay>(worker_, std::move(reply))->start(std::move(request));
     }
   }
@@ -89,7 +90,7 @@ struct Gateway::Parts {
   explicit Parts(Options options) : server(bind_safely(options)), core(std::move(options)) {
     core.guard.accepts_any_address = !server->is_on_loopback();
     core.guard.hosts.push_back(core.options.server.listen);
-    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core.shared, loop, door); });
+    server->start([this](net::Loop& loop) { return std::make_unique<Front>(core, loop, door); });
     if (const Retention& kept = core.options.retention; kept.age || kept.bytes)
       pruner.emplace(core.options.store, kept, core.log, core.metrics);
   }

@@ -41,6 +41,8 @@ void Journal::start_diagnosis() {
 
 void Journal::roll_back() {
   writer_.roll_back();
+  turns_.forget();
+  others_calls_.forget_position();
   start_diagnosis();
   latest_with_calls_.reset();
   latest_.reset();
@@ -155,11 +157,12 @@ Receipt Journal::import(trace::Line line) {
   }
   Record record;
   record.exchange = std::move(*exchange);
+  trace::remove_credentials(record.exchange);
   record.cut = reader_.cut(record.exchange.protocol(), record.exchange.request);
   if (const auto& forwarded = record.exchange.forwarded_request)
     record.forwarded_pieces = reader_.cut(record.exchange.protocol(), *forwarded).pieces;
   record.reading = trace::read_bodies(record.exchange, record.cut, reader_);
-  trace::remove_credentials(record.exchange, record.reading && record.reading->answer.has_output());
+
   record.pack();
   return add(record);
 }

@@ -78,7 +78,8 @@ void Log::tell(std::string_view news) {
 void Log::say(std::string_view trouble) {
   {
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(troubled_second_, std::time(nullptr)) != troubled_second_) troubles_.clear();
+    if (const std::time_t second = std::time(nullptr); std::exchange(troubled_second_, second) != second)
+      troubles_.clear();
     if (troubles_.size() == kMostTroublesInSecond || !troubles_.insert(hash(trouble)).second) return;
     if (trouble_sink_) trouble_sink_(visible(trouble));
   }

@@ -20,19 +20,19 @@ using State = net::Incoming::State;
 class NativeLeg final : public Leg {
  public:
   NativeLeg(Worker& worker, std::shared_ptr<Record> shared_record)
-      : Leg(std::move(shared_record)), engine_(worker.shared().acquaintance.engine()), counts_only_(!record().reading) {
+      : Leg(std::move(shared_record)), engine_(worker.core().acquaintance.engine()), counts_only_(!record().reading) {
     const trace::Exchange& exchange = record().exchange;
     const Protocol protocol = exchange.protocol().value_or(Protocol::messages);
     request_ = counts_only_ || exchange.forwarded_request
                    ? worker.reader().read(protocol, std::string(Leg::target().body))
                    : record().reading->request;
-    rendering_ = serving::render(request_, {worker.shared().options.native});
+    rendering_ = serving::render(request_, {worker.core().options.native});
     // A call that has begun to go out could no longer be recovered.
-    rendering_.parsing.holds_blocks |= worker.shared().options.mending.recover_calls;
+    rendering_.parsing.holds_blocks |= worker.core().options.mending.recover_calls;
     sampling_ = serving::read_sampling(exchange.request, record().cut);
     if (sampling_.is_plural) rendering_.refusal = "n cannot be carried: one choice is made at a time";
     if (!rendering_.parsing.thinking && !rendering_.refusal) rendering_.force_at_once();
-    url_ = worker.shared().upstream.url_for(counts_only_ ? "/tokenize" : serving::kCompletionRoute);
+    url_ = worker.core().upstream.url_for(counts_only_ ? "/tokenize" : serving::kCompletionRoute);
     body_ = counts_only_ ? serving::tokenize_request(engine_, request_.model, rendering_.prompt, false)
                          : serving::completion_request(engine_, request_, sampling_, rendering_.prompt);
   }

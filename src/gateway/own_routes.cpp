@@ -3,16 +3,16 @@
 #include <sstream>
 
 #include "gateway/forwarding.hpp"
-#include "gateway/relay.hpp"
+#include "gateway/refusal.hpp"
 #include "json/write.hpp"
 #include "support/error.hpp"
+#include "trace/credentials.hpp"
 #include "trace/format.hpp"
 #include "trace/json_lines.hpp"
 
 namespace tooltrace::gateway {
 namespace {
 
-constexpr std::string_view kRoot = "/_tooltrace/";
 constexpr std::string_view kListKey = "messages_before_serialization";
 
 /// A note, or a client's own message list.
@@ -51,8 +51,8 @@ std::vector<Report> read_reports(std::string body, const trace::Secrets& secrets
 void take_events(Worker& worker, const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
   trace::Secrets secrets;
   secrets.add(credential_in(request.headers));
-  secrets.add(worker.shared().options.token);
-  secrets.add(worker.shared().options.api_key.value_or(""));
+  secrets.add(worker.core().options.token);
+  secrets.add(worker.core().options.api_key.value_or(""));
   std::vector<Report> reports;
   try {
     reports = read_reports(request.body, secrets);
@@ -73,30 +73,30 @@ void take_events(Worker& worker, const net::Request& request, const std::shared_
       }
     }
   };
-  worker.shared().recorder.submit({std::move(write), request.body.size(), &worker.loop(), done});
+  worker.core().recorder.submit({std::move(write), request.body.size(), &worker.loop(), done});
 }
 
 std::string_view last_step(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-net::Response health(const Shared& shared, const net::Request& request) {
+net::Response health(Core& core, const net::Request& request) {
   json::Object body;
   body.add("status", "ok");
-  const Options& options = shared.options;
+  const Options& options = core.options;
   if (options.token.empty() || has_token(request, options.token) || options.token_rule < TokenRule::for_everything) {
-    body.add("upstream", shared.upstream.shown())
-        .add("recorded", shared.metrics.recorded.load())
-        .add("unrecorded", shared.metrics.unrecorded.load());
+    body.add("upstream", core.upstream.shown())
+        .add("recorded", core.metrics.recorded.load())
+        .add("unrecorded", core.metrics.unrecorded.load());
   }
   return {.body = body.take()};
 }
 
 /// A store that is down is no reason to take the gateway out of service, since traffic flows without it.
-net::Response readiness(const Shared& shared, const Door& door) {
+net::Response readiness(Core& core, const Door& door) {
   const bool is_draining = door.is_draining;
   return {.status = is_draining ? 503 : 200,
           .body = json::Object()
                       .add("status", is_draining ? "draining" : "ready")
-                      .add("recording", !shared.recorder.is_behind())
+                      .add("recording", !core.recorder.is_behind())
                       .take()};
 }
 
@@ -112,17 +112,17 @@ void serve_own_route(Worker& worker, Door& door, const net::Request& request,
                      const std::shared_ptr<net::Reply>& reply) {
   const std::string_view name = last_step(request.path());
   if (name == "health") {
-    reply->send(health(worker.shared(), request));
+    reply->send(health(worker.core(), request));
   } else if (name == "ready") {
-    reply->send(readiness(worker.shared(), door));
+    reply->send(readiness(worker.core(), door));
   } else if (name == "metrics") {
-    reply->send({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, worker.shared().metrics.text()});
+    reply->send({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, worker.core().metrics.text()});
   } else if (name == "events" && request.method == "POST") {
     take_events(worker, request, reply);
-  } else if (name != "events" && worker.shared().options.pages) {
+  } else if (name != "events" && worker.core().options.pages) {
     door.pages->post([&worker, request, asker = std::shared_ptr(reply)]() mutable {
       worker.loop().post(
-          [response = worker.shared().options.pages(request), asker = std::move(asker)] { asker->send(response); });
+          [response = worker.core().options.pages(request), asker = std::move(asker)] { asker->send(response); });
     });
   } else {
     reply->send(

@@ -8,7 +8,9 @@
 
 namespace tooltrace::gateway {
 
-/// What the threads that serve sockets have in common, beyond `Shared`.
+inline constexpr std::string_view kRoot = "/_tooltrace/";
+
+/// What the threads that serve sockets have in common, beyond `Core`.
 struct Door {
   std::atomic<std::int64_t> model_calls = 0;
   std::atomic<bool> is_draining = false;

@@ -64,13 +64,17 @@ void Recorder::submit(Job job) {
 
 void Recorder::submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done) {
   const std::size_t bytes = (2 * (record->exchange.request.size() + record->exchange.answer.size())) + sizeof(Record);
-  auto write = [this, record = std::move(record)](Journal& journal) {
+  auto write = [this, record = record.get()](Journal& journal) {
     std::vector<std::string> calls;
     if (record->reading)
       std::ranges::transform(record->reading->received().message.calls, std::back_inserter(calls), &Call::name);
     log_.add(record->exchange, journal.add(*record), calls);
   };
-  submit({std::move(write), bytes, &loop, std::move(done), true});
+  submit({std::move(write), bytes, &loop, std::move(done), std::move(record)});
+}
+
+void Recorder::submit_environment(trace::Note note) {
+  submit({.write = [note = std::move(note)](Journal& journal) { journal.add(note); }, .is_environment = true});
 }
 
 void Recorder::stop() {
@@ -106,10 +110,13 @@ void Recorder::run() {
   store_.database().wait_for_locks(kLockWait);
   std::vector<Job> jobs;
   while (gather(jobs)) {
+    jobs.insert(jobs.begin(), environments_due_.begin(), environments_due_.end());
+    environments_due_.clear();
     try {
       if (begin(jobs)) write(jobs);
     } catch (const std::exception& failure) {
       journal_.roll_back();
+      std::ranges::copy_if(jobs, std::back_inserter(environments_due_), &Job::is_environment);
       give_up(jobs, failure.what());
     }
   }
@@ -125,8 +132,9 @@ bool Recorder::begin(std::vector<Job>& jobs) {
     if (!metrics_.is_store_behind.exchange(true))
       log_.say(fmt::format("exchanges wait in memory until they can be recorded, because of {}", obstacle.what()));
     std::size_t bytes = 0;
-    const auto excess =
+    auto excess =
         std::ranges::find_if(jobs, [&bytes](const Job& job) { return (bytes += job.bytes) > kMostBytesHeldBack; });
+    excess = std::stable_partition(excess, jobs.end(), std::mem_fn(&Job::is_environment));
     std::vector<Job> dropped(std::make_move_iterator(excess), std::make_move_iterator(jobs.end()));
     jobs.erase(excess, jobs.end());
     if (!dropped.empty()) give_up(dropped, obstacle.what());
@@ -148,7 +156,7 @@ void Recorder::write(std::vector<Job>& jobs) {
   }
   journal_.writer().commit();
   is_tidy_ = false;
-  const auto is_late = [](const Job& job) { return job.is_exchange && job.loop == nullptr; };
+  const auto is_late = [](const Job& job) { return job.is_exchange() && job.loop == nullptr; };
   const auto late = static_cast<std::size_t>(std::ranges::count_if(jobs, is_late));
   metrics_.recorded += count_exchanges(jobs);
   metrics_.recorded_late += late;
@@ -163,6 +171,10 @@ void Recorder::write(std::vector<Job>& jobs) {
 }
 
 void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
+  // Their ids will be given again, so a later amendment must find no row.
+  for (const Job& job : jobs) {
+    if (job.record) job.record->receipt = {};
+  }
   const bool is_new_gap = gap_ == 0;
   gap_ += count_exchanges(jobs);
   metrics_.unrecorded += count_exchanges(jobs);
@@ -183,7 +195,7 @@ void Recorder::tidy() {
   try {
     journal_.writer().tidy();
   } catch (const Error&) {
-    store_.database().roll_back();  // Nothing is lost, and the next quiet moment tries again.
+    store_.database().roll_back();  // Nothing is lost. It is tried again after the next commit.
   }
   store_.database().wait_for_locks(kLockWait);
 }

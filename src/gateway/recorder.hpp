@@ -29,7 +29,12 @@ class Recorder {
     /// `done` runs on `loop`, with whether the job is committed. It does not wait long for a locked store.
     net::Loop* loop = nullptr;
     std::function<void(bool)> done;
-    bool is_exchange = false;
+    /// The exchange that it adds, if any.
+    std::shared_ptr<Record> record;
+    /// Later exchanges depend on it, so it outlives a failure.
+    bool is_environment = false;
+
+    [[nodiscard]] bool is_exchange() const { return record != nullptr; }
   };
 
   /// From here on the store belongs to the recorder's thread.
@@ -39,6 +44,7 @@ class Recorder {
   ~Recorder() { stop(); }
 
   void submit(Job job);
+  void submit_environment(trace::Note note);
   /// Writes an exchange and logs it. From here on, only later jobs may touch the record.
   void submit(std::shared_ptr<Record> record, net::Loop& loop, std::function<void(bool)> done);
   /// Writes what is waiting, and ends the thread.
@@ -66,6 +72,8 @@ class Recorder {
   diagnosis::Findings findings_;
   Journal journal_;
 
+  /// From a batch that failed, for the next one.
+  std::vector<Job> environments_due_;
   bool is_tidy_ = true;
   /// The exchanges that were lost since the last commit.
   std::size_t gap_ = 0;

@@ -5,10 +5,14 @@
 #include <utility>
 
 #include "gateway/forwarding.hpp"
+#include "gateway/refusal.hpp"
+#include "json/outline.hpp"
 #include "support/number.hpp"
 
 namespace tooltrace::gateway {
 namespace {
+
+static_assert(net::kBodyPadding >= json::kOutlinePadding, "or every request would be copied to be read");
 
 using trace::Ended;
 using State = net::Incoming::State;
@@ -30,30 +34,14 @@ std::optional<std::size_t> content_length(const Headers& headers) {
 
 }  // namespace
 
-net::Response error_response(std::string_view target, int status, std::string_view message) {
-  std::string_view type = status >= 500 ? "api_error" : "invalid_request_error";
-  if (status == 401) type = "authentication_error";
-  if (status == 403) type = "permission_error";
-  if (status == 413) type = "request_too_large";
-  const std::optional<Protocol> protocol =
-      contains(target, "/messages") ? Protocol::messages : protocol::protocol_of(target);
-  return {.status = status, .body = protocol::write_error(protocol, type, fmt::format("tooltrace: {}", message))};
-}
-
-net::Response refuse(const Shared& shared, std::string_view target, int status, std::string_view message) {
-  shared.log.say(fmt::format("refused a request with {}: {}", status, message));
-  shared.metrics.count_refusal(status);
-  return error_response(target, status, message);
-}
-
 void Relay::start(net::Request request) {
-  const Options& options = worker_.shared().options;
+  const Options& options = worker_.core().options;
   trace::Exchange& exchange = record_->exchange;
   exchange.started = now();
   exchange.method = std::move(request.method);
   exchange.request = std::move(request.body);
   exchange.request_headers = std::move(request.headers);
-  exchange.url = worker_.shared().upstream.url_for(request.target);
+  exchange.url = worker_.core().upstream.url_for(request.target);
   protocol_ = exchange.protocol();
   is_native_ = options.native != nullptr && (protocol_ || request.path().ends_with("/messages/count_tokens"));
   remove_hop_headers(exchange.request_headers);
@@ -73,10 +61,10 @@ void Relay::start(net::Request request) {
 
   if (protocol_ && record_->reading->request.is_too_deep) {
     reply_->send(
-        refuse(worker_.shared(), request.path(), 400, "the request's JSON is nested deeper than the limit of 256"));
+        refuse(worker_.core(), request.path(), 400, "the request's JSON is nested deeper than the limit of 256"));
     return;
   }
-  ++worker_.shared().metrics.open_exchanges;
+  ++worker_.core().metrics.open_exchanges;
   reply_->listen(shared_from_this());
   sent_ = net::Clock::now();
   if (is_native_ || (protocol_ && (options.mending.fix || options.captures_raw))) {
@@ -88,28 +76,31 @@ void Relay::start(net::Request request) {
 
 void Relay::prepare() {
   if (has_ended_) return;
-  const Shared& shared = worker_.shared();
-  if (protocol_ && shared.capture.slot_reads > 0 && since(sent_) < kLongestWaitForSlot) {
+  Core& core = worker_.core();
+  if (protocol_ && core.capture.slot_reads > 0 && since(sent_) < kLongestWaitForSlot) {
     if (!timer_) timer_.emplace(worker_.loop(), [this] { prepare(); });
     timer_->expire_after(std::chrono::milliseconds(1));
     return;
   }
-  if (!shared.options.mending.fix) {
-    open_leg({});
+  Mender* const mender = worker_.mender();
+  if (mender == nullptr || !record_->reading) {
+    open_leg();
     return;
   }
-  worker_.recall(*record_, std::bind_front(&Relay::open_leg, shared_from_this()));
+  mender->recall(record_->exchange.caller, record_->reading->request,
+                 [self = shared_from_this(), mender](const Mender::KnownTurns& known) {
+                   if (self->has_ended_) return;
+                   mender->mend(*self->record_, known);
+                   self->open_leg();
+                 });
 }
 
-void Relay::open_leg(const Worker::KnownTurns& known) {
-  if (has_ended_) return;
-  const Shared& shared = worker_.shared();
-  worker_.mend(*record_, known);
+void Relay::open_leg() {
+  Core& core = worker_.core();
   if (is_native_) {
     leg_ = make_native_leg(worker_, record_);
   } else {
-    leg_ =
-        protocol_ && shared.options.captures_raw ? make_capture_leg(worker_, record_) : std::make_unique<Leg>(record_);
+    leg_ = protocol_ && core.options.captures_raw ? make_capture_leg(worker_, record_) : std::make_unique<Leg>(record_);
   }
   if (std::optional<net::Response> own = leg_->own_answer()) {
     incoming_ = {State::complete, own->status, std::move(own->headers), std::move(own->body)};
@@ -127,7 +118,7 @@ void Relay::send() {
 }
 
 bool Relay::may_quote_our_key() const {
-  const std::optional<std::string>& key = worker_.shared().options.api_key;
+  const std::optional<std::string>& key = worker_.core().options.api_key;
   return incoming_.status >= 400 && key && !key->empty() && incoming_.body.size() < kLargestBacklog;
 }
 
@@ -136,7 +127,7 @@ void Relay::begin_answer() {
   if (may_quote_our_key()) {
     // The client never had this key.
     trace::Secrets ours;
-    ours.add(worker_.shared().options.api_key.value_or(""));
+    ours.add(worker_.core().options.api_key.value_or(""));
     ours.mask(incoming_.body);
     std::erase_if(incoming_.headers, [](const Header& field) { return field.name == "content-length"; });
   }
@@ -149,7 +140,7 @@ void Relay::begin_answer() {
                           }) > 0;
   remove_hop_headers(headers);
   exchange.streamed = is_event_stream(headers);
-  path_.emplace(incoming_.body, stage, *record_, worker_.shared().options.mending);
+  path_.emplace(incoming_.body, stage, *record_, worker_.core().options.mending);
   reply_->start(incoming_.status.value_or(0), headers, is_decoded || path_->changes_length() ? std::nullopt : length);
 }
 
@@ -211,17 +202,13 @@ void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {
   exchange.error = incoming_.error;
   if (path_) path_->fill(*record, has_ended_);
   if (leg_) leg_->annotate(exchange);
-  const bool holds_model_answer =
-      record->reading && record->reading->answer.has_output() && !record->reading->answer.error;
-  trace::remove_credentials(exchange, holds_model_answer, secrets_);
-  // It is read again because a key that the server quoted is masked now.
-  if (protocol_ && !holds_model_answer)
-    record->reading->answer = trace::read_answer(*protocol_, exchange, exchange.answer);
+  const bool was_masked =
+      trace::remove_credentials(exchange, record->reading ? &record->reading->answer : nullptr, secrets_);
+  if (protocol_ && was_masked) record->reading->answer = trace::read_answer(*protocol_, exchange, exchange.answer);
   if (leg_ && !early_) leg_->follow_up(record);
   record->pack();
-  if (std::optional<trace::Note> news = worker_.shared().acquaintance.learn_from(*record)) {
-    worker_.shared().recorder.submit({[note = std::move(*news)](Journal& journal) { journal.add(note); }});
-  }
+  if (std::optional<trace::Note> news = worker_.core().acquaintance.learn_from(*record))
+    worker_.core().recorder.submit_environment(std::move(*news));
 }
 
 void Relay::commit_before_close() {
@@ -230,7 +217,7 @@ void Relay::commit_before_close() {
   complete(early, Ended::complete);
   early_ = std::move(early);
   early_size_ = path_->size();
-  worker_.shared().recorder.submit(early_, worker_.loop(), [self = shared_from_this()](bool /*committed*/) {
+  worker_.core().recorder.submit(early_, worker_.loop(), [self = shared_from_this()](bool /*committed*/) {
     self->is_holding_ = false;
     if (!self->has_ended_) self->forward();
   });
@@ -252,10 +239,10 @@ void Relay::end(Ended ended) {
   const bool has_grown = path_ && path_->size() > early_size_;
   complete(record_, ended);
   if (!path_) last_bytes_ = record_->exchange.error;
-  worker_.shared().metrics.count_exchange(record_->exchange, protocol_, first_byte_);
-  --worker_.shared().metrics.open_exchanges;
+  worker_.core().metrics.count_exchange(record_->exchange, protocol_, first_byte_);
+  --worker_.core().metrics.open_exchanges;
   auto done = [self = shared_from_this(), ended](bool /*committed*/) { self->end_reply(ended); };
-  Recorder& recorder = worker_.shared().recorder;
+  Recorder& recorder = worker_.core().recorder;
   if (!early_) {
     recorder.submit(std::move(record_), worker_.loop(), std::move(done));
     return;
@@ -270,7 +257,7 @@ void Relay::end_reply(Ended ended) {
   if (!path_) {
     const std::string_view route = protocol::wire_of(protocol_.value_or(Protocol::chat)).route;
     reply_->send(error_response(route, ended == Ended::timeout ? 504 : 502,
-                                fmt::format("no answer from {}: {}", worker_.shared().upstream.shown(), last_bytes_)));
+                                fmt::format("no answer from {}: {}", worker_.core().upstream.shown(), last_bytes_)));
   } else if (ended == Ended::complete) {
     reply_->finish(last_bytes_);
   } else {

@@ -27,7 +27,7 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
 
  private:
   void prepare();
-  void open_leg(const Worker::KnownTurns& known);
+  void open_leg();
   void cut_endless_event();
   void send();
   void on_progress();
@@ -66,11 +66,5 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   std::shared_ptr<Record> early_;
   std::size_t early_size_ = 0;
 };
-
-/// An error of the gateway's own, in the shape that the client expects.
-net::Response error_response(std::string_view target, int status, std::string_view message);
-
-/// The same for a request that is turned away, which is logged and counted.
-net::Response refuse(const Shared& shared, std::string_view target, int status, std::string_view message);
 
 }  // namespace tooltrace::gateway

@@ -17,11 +17,7 @@ namespace {
 using trace::Exchange;
 
 trace::Note environment_of(const servers::Identity& identity) {
-  return {trace::Note::Kind::environment, json::Object()
-                                              .add("type", "environment")
-                                              .add("server", identity.server)
-                                              .add_filled("server_version", identity.version)
-                                              .take()};
+  return trace::Environment{identity.server, identity.version}.to_note();
 }
 
 std::string request_of(Protocol protocol, std::string_view list) {
@@ -166,7 +162,7 @@ void Assembler::identify(const Exchange& exchange) {
 
 void Assembler::emit(Exchange exchange, bool may_annotate) {
   // A file from elsewhere may still hold its keys, and evidence quotes URLs and errors.
-  trace::remove_credentials(exchange, exchange.was_accepted());
+  trace::remove_credentials(exchange);
   if (exchange.protocol()) {
     has_exchange_ = true;
     if (may_annotate) identify(exchange);

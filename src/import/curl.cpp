@@ -44,8 +44,8 @@ class Words {
       text_.remove_prefix(std::min(text_.find_first_not_of("<- "), text_.size()));
       (is_string ? input_ : delimiter_) = word();
     }
-    take_line();
-    for (std::string_view line; !delimiter_.empty() && !text_.empty() && trim(line = take_line()) != delimiter_;)
+    take_line(text_);
+    for (std::string_view line; !delimiter_.empty() && !text_.empty() && trim(line = take_line(text_)) != delimiter_;)
       input_.append(line) += '\n';
     return words;
   }
@@ -58,12 +58,6 @@ class Words {
     const char c = text_.front();
     text_.remove_prefix(1);
     return c;
-  }
-
-  std::string_view take_line() {
-    const std::string_view line = text_.substr(0, text_.find('\n'));
-    text_.remove_prefix(std::min(line.size() + 1, text_.size()));
-    return line;
   }
 
   void skip_spaces() {
@@ -88,6 +82,7 @@ class Words {
         quoted(take(), true, text);
       } else if (c == '\'' || c == '"') {
         quoted(c, c == '"', text);
+        if (contains("|;&>", text_.substr(0, 1))) break;
       } else if (c != '\\' || text_.empty()) {
         text += c;
       } else if (const char escaped = take(); escaped != '\n') {

@@ -18,12 +18,6 @@ re2::StringPiece piece_of(std::string_view text) { return {text.data(), text.siz
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = first_line(text);
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 const LazyRE2 kRequestLine = {R"(^(POST|GET|PUT|HEAD|OPTIONS|CONNECT|DELETE) (\S+)(?: HTTP/[\d.]+)? *$)"};
 const LazyRE2 kStatusLine = {R"(^HTTP/[\d.]+ (\d{3})\b)"};
 

@@ -55,11 +55,9 @@ std::optional<trace::Note> environment_in(std::string_view log) {
     std::string flags = all.empty() ? "" : "from the log:";
     re2::StringPiece rest(all);
     for (std::string flag; RE2::FindAndConsume(&rest, *kFlag, &flag);) flags += " " + flag;
-    json::Object line;
-    line.add("type", "environment")
-        .add("server", signs.server)
-        .add_filled("server_version", found(*signs.version, log));
-    return trace::Note{trace::Note::Kind::environment, line.add_filled("launch_flags", flags).take()};
+    return trace::Environment{
+        .server = std::string(signs.server), .server_version = found(*signs.version, log), .launch_flags = flags}
+        .to_note();
   }
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -33,15 +34,19 @@ std::optional<std::size_t> part_of(const fs::path& file) {
   return std::nullopt;
 }
 
-/// Its numbers, or the one that a word such as "next" stands for.
-std::vector<std::uint64_t> numbers_of(const fs::path& file) {
+using Numbers = std::vector<std::uint64_t>;
+
+/// Its numbers, or the one that a word such as "next" stands for. `of_requests` are those of the requests beside it.
+Numbers numbers_of(const fs::path& file, const std::set<Numbers>& of_requests = {}) {
   static const LazyRE2 kNumber = {R"((\d{1,18}))"};
   const std::string name = lower(file.stem().string());
-  std::vector<std::uint64_t> numbers;
+  Numbers numbers;
   re2::StringPiece rest(name);
   for (std::string digits; RE2::FindAndConsume(&rest, *kNumber, &digits);) numbers.push_back(std::stoull(digits));
   // As in error-400.json.
-  if (!numbers.empty() && numbers.back() >= 400 && numbers.back() < 600 && part_of(file) == 3U) numbers.pop_back();
+  if (!numbers.empty() && numbers.back() >= 400 && numbers.back() < 600 && part_of(file) == 3U &&
+      !of_requests.contains(numbers))
+    numbers.pop_back();
   for (const auto& [word, number] :
        {std::pair("first", 1U), {"second", 2U}, {"next", 2U}, {"follow", 2U}, {"third", 3U}, {"fourth", 4U}}) {
     if (numbers.empty() && contains(name, word)) numbers.push_back(number);
@@ -49,10 +54,19 @@ std::vector<std::uint64_t> numbers_of(const fs::path& file) {
   return numbers;
 }
 
-void sort_by_names(std::vector<fs::path>& files) {
-  std::vector<std::tuple<std::vector<std::uint64_t>, std::size_t, std::size_t>> keys;
+std::set<Numbers> numbers_of_requests(const std::vector<fs::path>& files) {
+  std::set<Numbers> of_requests;
   for (const fs::path& file : files) {
-    std::vector<std::uint64_t> numbers = numbers_of(file);
+    if (part_of(file) == 1U) of_requests.insert(numbers_of(file));
+  }
+  return of_requests;
+}
+
+void sort_by_names(std::vector<fs::path>& files) {
+  const std::set<Numbers> of_requests = numbers_of_requests(files);
+  std::vector<std::tuple<Numbers, std::size_t, std::size_t>> keys;
+  for (const fs::path& file : files) {
+    Numbers numbers = numbers_of(file, of_requests);
     // An error without a number is what the last request got.
     if (numbers.empty())
       numbers = {contains(lower(file.filename().string()), "error") ? std::numeric_limits<std::uint64_t>::max() : 1};
@@ -84,8 +98,9 @@ std::vector<fs::path> files_in(const fs::path& folder) {
 }
 
 void sort_requests_and_answers(std::vector<fs::path>& files) {
-  if (std::ranges::all_of(files, [](const fs::path& file) {
-        return part_of(file) && !numbers_of(file).empty() && file.extension() != ".jsonl";
+  const std::set<Numbers> of_requests = numbers_of_requests(files);
+  if (std::ranges::all_of(files, [&](const fs::path& file) {
+        return part_of(file) && !numbers_of(file, of_requests).empty() && file.extension() != ".jsonl";
       }))
     sort_by_names(files);
 }

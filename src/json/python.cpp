@@ -1,8 +1,8 @@
 #include "json/python.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <unordered_map>
 #include <utility>
@@ -24,15 +24,10 @@ void append_number(std::string& out, Value value) {
     out += number < 0 ? "-Infinity" : "Infinity";
     return;
   }
-  const double size = std::abs(number);
-  const bool is_fixed = size == 0 || (size >= 1e-4 && size < 1e16);
-  std::array<char, 40> buffer{};
-  const std::string_view digits(buffer.data(),
-                                std::to_chars(buffer.begin(), buffer.end(), number,
-                                              is_fixed ? std::chars_format::fixed : std::chars_format::scientific)
-                                    .ptr);
+  // fmt turns to an exponent where Python does, below 1e-4 and from 1e16.
+  const std::string digits = fmt::format("{}", number);
   out += digits;
-  if (is_fixed && !contains(digits, ".")) out += ".0";
+  if (digits.find_first_of(".e") == std::string::npos) out += ".0";
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "json/string.hpp"
+#include "support/number.hpp"
 
 namespace tooltrace::json {
 namespace {
@@ -47,11 +48,7 @@ std::optional<double> Value::number() const {
 }
 
 std::optional<std::int64_t> Value::integer() const {
-  if (type() != Type::number) return std::nullopt;
-  std::int64_t result = 0;
-  const char* const end = node_->text + node_->size;
-  const auto [stop, failure] = std::from_chars(node_->text, end, result);
-  return failure == std::errc() && stop == end ? std::optional(result) : std::nullopt;
+  return type() == Type::number ? parse_number<std::int64_t>(raw()) : std::nullopt;
 }
 
 Value Value::at(std::size_t index) const {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <string_view>
 
 namespace tooltrace::launch {
 
@@ -23,10 +22,5 @@ class EventFiles {
   std::filesystem::path folder_;
   std::map<std::filesystem::path, std::uintmax_t> sizes_before_;
 };
-
-/// DeepSeek's harness keeps its log so.
-bool is_compressed_log(const std::filesystem::path& file);
-/// As far as it can be read. Throws `Error` if it would not fit in a gigabyte.
-std::string decompress_log(std::string_view frames);
 
 }  // namespace tooltrace::launch

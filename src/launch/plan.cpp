@@ -10,6 +10,7 @@
 #include "json/write.hpp"
 #include "launch/settings.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::launch {
@@ -109,8 +110,7 @@ class Planner {
                               {"{model}", model_}};
     std::string text(pattern);
     for (const auto& [name, value] : values) {
-      std::string quoted;
-      json::append_quoted(quoted, value);
+      const std::string quoted = json::quote(value);
       replace_all(text, name, is_json ? quoted.substr(1, quoted.size() - 2) : value);
     }
     return text;
@@ -162,8 +162,7 @@ class Planner {
 
   std::string write(std::string_view name, std::string_view text) {
     const std::filesystem::path file = target_.folder / name;
-    if (!(std::ofstream(file, std::ios::binary) << text << std::flush))
-      throw Error(fmt::format("{} could not be written", file.string()));
+    write_private_file(file, text);
     return file;
   }
 

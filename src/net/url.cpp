@@ -3,11 +3,11 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include <charconv>
 #include <memory>
 
 #include "net/libcurl.hpp"
 #include "support/error.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::net {
@@ -38,13 +38,8 @@ Authority split_authority(std::string_view text) {
   Authority result;
   const std::size_t colon = text.rfind(':');
   if (colon != std::string_view::npos && !text.ends_with(']')) {
-    std::uint16_t port = 0;
-    const char* const end = text.data() + text.size();
-    const auto [stop, failure] = std::from_chars(text.data() + colon + 1, end, port);
-    if (failure == std::errc() && stop == end) {
-      result.port = port;
-      text = text.substr(0, colon);
-    }
+    result.port = parse_number<std::uint16_t>(text.substr(colon + 1));
+    if (result.port) text = text.substr(0, colon);
   }
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   result.host = lower(text);

@@ -13,16 +13,15 @@ constexpr Hash kSystemText = 10;
 constexpr Hash kUserText = 11;
 constexpr Hash kJoinedTurn = 12;
 
-/// A parsed toolset weighs about this many times its text.
-constexpr std::size_t kToolsetWeight = 3;
-
 /// Members that differ from one request to the next without changing what is asked.
 constexpr std::array<std::string_view, 7> kLabels = {"metadata",         "client_metadata",      "user",  "seed",
                                                      "prompt_cache_key", "previous_response_id", "thread"};
 
+Digest extended(Digest chain, Digest next) { return {mix(chain.low, next.low), mix(chain.high, next.high)}; }
+
 std::string tool_named_by(json::Value choice) {
   const std::string name = (choice["function"].exists() ? choice["function"] : choice)["name"].string();
-  return choice["namespace"].is_filled() ? choice["namespace"].string() + "::" + name : name;
+  return qualified_name(choice["namespace"].string(), name);
 }
 
 void read_tool_choice(json::Value choice, Request& request) {
@@ -100,6 +99,13 @@ MessagePtr RequestReader::remembered(Digest key, Hash kind, const Make& make) {
   return messages_.put(key, std::move(message), weight);
 }
 
+template <typename Make>
+std::shared_ptr<const Toolset> RequestReader::remembered_tools(Digest key, const Make& make) {
+  if (const std::shared_ptr<const Toolset>* const known = toolsets_.find(key)) return *known;
+  const std::shared_ptr<const Toolset> made = make();
+  return toolsets_.put(key, made, made->heap_bytes());
+}
+
 void RequestReader::read_member(Request& request, std::string_view body, const Cut& cut, const Cut::Part& part) {
   const std::string_view text = part.value.in(body);
   const bool is_history = part.key == wire_of(request.protocol).history_key;
@@ -112,10 +118,7 @@ void RequestReader::read_member(Request& request, std::string_view body, const C
   }
   const Digest key = cut.pieces[*part.piece].digest;
   if (part.key == "tools") {
-    const std::shared_ptr<const Toolset>* known = toolsets_.find(key);
-    request.tools = known != nullptr ? *known
-                                     : toolsets_.put(key, std::make_shared<const Toolset>(std::string(text)),
-                                                     text.size() * kToolsetWeight);
+    request.tools = remembered_tools(key, [text] { return std::make_shared<const Toolset>(std::string(text)); });
     request.parameters += key.low;
     return;
   }
@@ -149,10 +152,8 @@ void RequestReader::join_turns(Request& request, const Cut& cut) {
     HistoryEntry entry = *first;
     if (last - first > 1) {
       Digest key;
-      for (auto item = first; item != last; ++item) {
-        const Digest piece = cut.pieces[cut.first_item_piece + item->first_item].digest;
-        key = {mix(key.low, piece.low), mix(key.high, piece.high)};
-      }
+      for (auto item = first; item != last; ++item)
+        key = extended(key, cut.pieces[cut.first_item_piece + item->first_item].digest);
       entry.item_count = static_cast<std::uint32_t>(last - first);
       entry.message = remembered(key, kJoinedTurn, [&] {
         Message turn{.role = Role::assistant};
@@ -166,22 +167,35 @@ void RequestReader::join_turns(Request& request, const Cut& cut) {
   history.erase(kept, history.end());
 }
 
+void RequestReader::join_tools(Request& request, std::vector<const Toolset*> sets) {
+  sets.insert(sets.begin(), request.tools.get());
+  Digest key;
+  for (const Toolset* const set : sets) {
+    request.is_too_deep = request.is_too_deep || set->is_too_deep();
+    key = extended(key, digest(set->text(), seed_));
+  }
+  request.tools = remembered_tools(key, [&] { return Toolset::join(sets); });
+}
+
 Request RequestReader::read(Protocol protocol, std::string_view body, const Cut& cut) {
   Request request{.protocol = protocol, .readable = cut.is_object};
   request.history.reserve(cut.items.size() + 1);
   for (const Cut::Part& part : cut.members) read_member(request, body, cut, part);
   read_items(request, body, cut);
   if (protocol == Protocol::responses) join_turns(request, cut);
+  std::vector<const Toolset*> later_tools;
   for (HistoryEntry& entry : request.history) {
     entry.before = request.whole;
     request.is_too_deep = request.is_too_deep || entry->is_too_deep;
     for (const Hash part : entry->fingerprint.parts) request.whole.extend(entry->role, part);
-    if (entry->tools)
-      request.tools = request.tools->empty() ? entry->tools : Toolset::join(*request.tools, *entry->tools);
+    if (entry->tools) later_tools.push_back(entry->tools.get());
   }
+  if (!later_tools.empty()) join_tools(request, std::move(later_tools));
   request.is_too_deep =
       request.is_too_deep || request.tools->is_too_deep() || (!cut.is_object && json::Document(body).is_too_deep());
   return request;
 }
+
+Request read_request(Protocol protocol, const std::string& body) { return RequestReader(0, 0).read(protocol, body); }
 
 }  // namespace tooltrace::protocol

@@ -28,14 +28,20 @@ class RequestReader {
  private:
   template <typename Make>
   MessagePtr remembered(Digest key, Hash kind, const Make& make);
+  template <typename Make>
+  std::shared_ptr<const Toolset> remembered_tools(Digest key, const Make& make);
   void read_member(Request& request, std::string_view body, const Cut& cut, const Cut::Part& part);
   void read_items(Request& request, std::string_view body, const Cut& cut);
   void join_turns(Request& request, const Cut& cut);
+  void join_tools(Request& request, std::vector<const Toolset*> sets);
 
   Hash seed_;
   json::Document document_;
   Cache<Digest, MessagePtr, DigestHasher> messages_;
   Cache<Digest, std::shared_ptr<const Toolset>, DigestHasher> toolsets_;
 };
+
+/// For a request that is read once.
+Request read_request(Protocol protocol, const std::string& body);
 
 }  // namespace tooltrace::protocol

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace tooltrace::protocol {
 namespace {
 
@@ -29,7 +31,6 @@ std::optional<SseEvent> SseSplitter::next(std::string_view stream_so_far, bool i
 }
 
 SseEvent SseSplitter::take(std::string_view stream, std::size_t end) {
-  constexpr std::string_view kByteOrderMark = "\uFEFF";
   SseEvent event{.span = {begin_, end}};
   std::string_view rest = event.span.in(stream);
   if (begin_ == 0 && rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());

@@ -147,7 +147,17 @@ bool holds_arguments(Value object, std::string_view key) {
 bool is_known_block(Value object) {
   static const LazyRE2 kTypes = {
       R"((input_|output_|summary_|reasoning_)?text|(redacted_)?thinking|reasoning|refusal|message|\w*tool_(use|result|reference)|\w+_(call|output))"};
-  return object["type"].exists() ? RE2::FullMatch(object["type"].string(), *kTypes) : object["text"].exists();
+  if (object["type"].exists()) return RE2::FullMatch(object["type"].string(), *kTypes);
+  return object["text"].exists() && object.size() == (object["cache_control"].exists() ? 2 : 1);
+}
+
+/// A number of the protocol's own. Any other may be the user's data, whatever its key is called.
+bool is_protocol_number(std::string_view key, std::string_view digits) {
+  static const LazyRE2 kKeys = {
+      R"((\w+_)?(index|tokens|penalty|budget|cost|ms|n)|\w+_per_second|(created|completed)(_at)?|sequence_number|)"
+      R"(temperature|top_k|(top|min|typical)_p|top_logprobs|seed|n_predict|reasoning_effort|max_tool_calls|n_ctx)"};
+  if (key == "code" || key == "status" || key == "status_code") return digits.size() <= 4;
+  return is_label(key) && RE2::FullMatch(std::string(key), *kKeys);
 }
 
 /// Whether the `name` of `object`, which is the value of `key`, is that of a tool.
@@ -219,14 +229,15 @@ void Bodies::write(Value value, std::string_view key, const Place& place, std::s
     }
     out += ']';
   } else if (value.is_string()) {
-    const Meaning meaning = place.is_foreign && key != "type" ? Meaning::unknown : meaning_of_key(key, place.speaker);
+    Meaning meaning = place.is_foreign && key != "type" ? Meaning::unknown : meaning_of_key(key, place.speaker);
+    if (meaning == Meaning::version && place.speaker == Meaning::result) meaning = Meaning::unknown;
     const bool is_complaint = place.is_error && (meaning == Meaning::unknown || key == "param");
     write_string(value, is_complaint ? Meaning::error : meaning, key, place, out);
+  } else if (value.type() != json::Type::number) {
+    out += value.raw();
   } else {
-    const bool is_setting = !place.is_foreign && is_label(key) && !key.ends_with("id") && key != "user" &&
-                            key != "stop_reason" && key != "matched_stop" &&
-                            meaning_of_key(key, Meaning::prompt) < Meaning::prompt;
-    out += is_setting || value.type() != json::Type::number ? std::string(value.raw()) : calls_.number(value.raw());
+    const bool stays = !place.is_foreign && place.speaker != Meaning::result && is_protocol_number(key, value.raw());
+    out += stays ? std::string(value.raw()) : calls_.number(value.raw());
   }
 }
 

@@ -117,11 +117,9 @@ std::string Speech::of_tool(std::string_view text) {
   }
   if (agents::reads_like_error(text)) return fmt::format("error: {}", trim(out));
   // A short result that names an undeclared tool is its refusal in some other language.
-  const auto named = std::ranges::find_if(
-      undeclared_, [text](const std::string& name) { return contains(text.substr(0, 120), name); });
-  return named == undeclared_.end() || trim(text).size() > 120
-             ? out
-             : fmt::format("{} {}", trim(out), calls_.tool_name(*named));
+  const auto named =
+      std::ranges::find_if(undeclared_, [text](const std::string& name) { return agents::may_refuse(text, name); });
+  return named == undeclared_.end() ? out : fmt::format("{} {}", trim(out), calls_.tool_name(*named));
 }
 
 std::string Speech::of_server(std::string_view text, Register words) {

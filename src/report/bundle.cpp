@@ -22,11 +22,6 @@ constexpr std::size_t kMostKnownFaults = 5;
 /// A history is in every request, so the page holds the exact bytes of only so many. The trace has them all.
 constexpr std::size_t kExactBytesInPage = std::size_t{4} << 20U;
 
-std::string place_of(const diagnosis::Verdict& verdict) {
-  return verdict.cause() == nullptr ? "healthy"
-                                    : fmt::format("{} at {}", name_of(verdict.health), verdict.cause()->place());
-}
-
 std::vector<const diagnosis::KnownFault*> known_faults_of(const diagnosis::Verdict& verdict) {
   std::vector<const diagnosis::KnownFault*> known;
   for (const diagnosis::Finding& finding : verdict.findings) {
@@ -83,9 +78,9 @@ Bundle make_bundle(const BundleSource& source, redact::Kinds kept) {
     throw Error("there is no exchange with /chat/completions, /messages or /responses to report");
 
   IssueFacts facts{.lines = lines, .verdict = after, .known = known_faults_of(before), .kept = kept};
-  if (place_of(before) != place_of(after)) {
+  if (before.headline() != after.headline()) {
     facts.mismatch = fmt::format("The original is {}, but this redacted copy is {}: the evidence lay in private text.",
-                                 place_of(before), place_of(after));
+                                 before.headline(), after.headline());
   }
   std::string run;
   if (!source.run_summary.empty()) {

@@ -1,4 +1,5 @@
-// A report that is safe to post. Everything in it is made from the redacted trace, never from the original.
+// A report that is safe to post. Its text comes from the redacted trace. The original gives only its verdict and the
+// public reports that it matches.
 #pragma once
 
 #include <functional>

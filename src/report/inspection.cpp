@@ -114,7 +114,7 @@ std::string Inspection::overview(std::string_view title) const {
     rows.add(json::Object(turns_.at(turn.exchange).row).add("conversation", turn.conversation).add("marks", marks));
   }
   json::Object object;
-  object.add("title", title).add("opening", opening_).add("headline", headline(verdict_));
+  object.add("title", title).add("opening", opening_).add("headline", verdict_.headline());
   if (verdict_.decisive) object.add("decisive", *verdict_.decisive);
   object.add("diagnosis", json::Raw{verdict_json(verdict_)}).add("environment", json::Raw{environment_.json});
   return object.add("turns", rows).take();

@@ -42,7 +42,7 @@ class Inspection {
   protocol::RequestReader reader_;
   diagnosis::Diagnoser diagnoser_;
   diagnosis::Verdict verdict_;
-  trace::Note environment_{trace::Note::Kind::environment, R"({"type":"environment"})"};
+  trace::Note environment_ = trace::Environment().to_note();
   std::string opening_;
   std::int64_t exchanges_ = 0;
   std::map<std::int64_t, Kept> turns_;

@@ -153,14 +153,12 @@ class Issue {
   }
 
   [[nodiscard]] std::string verdict() const {
-    constexpr std::array<std::string_view, 4> kSigns = {"-", "✓", "?", "✗"};
     const diagnosis::Verdict& verdict = facts_.verdict;
     std::vector<std::string> marks;
     marks.reserve(diagnosis::kBoundaries.size());
     for (const Boundary boundary : diagnosis::kBoundaries)
       marks.push_back(
-          fmt::format("{} {}", name_of(boundary),
-                      kSigns.at(static_cast<std::size_t>(verdict.marks.at(static_cast<std::size_t>(boundary))))));
+          fmt::format("{} {}", name_of(boundary), sign_of(verdict.marks.at(static_cast<std::size_t>(boundary)))));
     std::string text = fmt::format("## Tool calls: {}\n\n", issue_title(facts_));
     if (!facts_.mismatch.empty()) text += fmt::format("> **{}**\n\n", facts_.mismatch);
     if (!facts_.probe_result.empty()) {
@@ -283,7 +281,7 @@ class Issue {
 }  // namespace
 
 std::string issue_title(const IssueFacts& facts) {
-  if (facts.probe_result.empty()) return headline(facts.verdict);
+  if (facts.probe_result.empty()) return facts.verdict.headline();
   if (facts.probe_result == "unknown") return "the probe could not show everything";
   return facts.probe_result == "pass" ? "the probe passed" : "the probe failed";
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "report/figures.hpp"
 #include "report/table.hpp"
 #include "support/text.hpp"
 
@@ -15,28 +16,12 @@ namespace {
 
 using experiment::CellTally;
 using experiment::Effect;
-using experiment::Held;
 using experiment::Rate;
 using experiment::Tally;
-
-std::string percent(double share) { return fmt::format("{:.0f}%", share * 100); }
-std::string out_of(Rate rate) { return fmt::format("{}/{}", rate.count, rate.total); }
-std::string p_text(double p) { return p < 0.001 ? "<0.001" : fmt::format("{:.3f}", p); }
-std::string real(double number) { return fmt::format("{:.6g}", number); }
 
 std::string interval_text(Rate rate) {
   const auto [low, high] = interval_of(rate);
   return fmt::format("{:.0f}–{:.0f}%", low * 100, high * 100);
-}
-
-json::Object rate_json(Rate rate) {
-  const auto [low, high] = interval_of(rate);
-  return json::Object()
-      .add("count", rate.count)
-      .add("total", rate.total)
-      .add("rate", json::Raw{real(rate.share())})
-      .add("low", json::Raw{real(low)})
-      .add("high", json::Raw{real(high)});
 }
 
 std::string meaning_of(const Effect& effect, const Tally& tally) {
@@ -121,26 +106,6 @@ Table csv_table(const Tally& tally) {
   return table;
 }
 
-std::string tables_and_lines(std::initializer_list<Table> tables, const std::vector<std::string>& lines,
-                             std::string_view format, const Terminal& terminal) {
-  std::string text;
-  for (const Table& table : tables) text += (format == "markdown" ? table.markdown() : table.text(terminal)) + "\n";
-  for (const std::string& line : lines)
-    text += format == "markdown" ? "- " + markdown_text(line) + "\n" : terminal.wrap("· ", line);
-  return text;
-}
-
-json::Array list_of(const std::vector<std::string>& texts) {
-  json::Array list;
-  for (const std::string& text : texts) list.add(text);
-  return list;
-}
-
-std::string_view name_of(Held::State state) {
-  constexpr std::array<std::string_view, 3> kNames = {"same", "differs", "unknown"};
-  return kNames.at(static_cast<std::size_t>(state));
-}
-
 }  // namespace
 
 std::string matrix_text(const Tally& tally, std::string_view format, const Terminal& terminal) {
@@ -183,63 +148,6 @@ void add_matrix(json::Object& object, const Tally& tally) {
       .add("cells", cells)
       .add("effects", effects)
       .add("conclusions", list_of(conclusions_of(tally)));
-}
-
-std::string comparison_text(const experiment::Comparison& comparison, std::string_view format,
-                            const Terminal& terminal) {
-  constexpr std::array<std::string_view, 3> kSigns = {"✓ ", "✗ ", "? "};
-  constexpr std::size_t kShownBytes = 70;
-  Table held{{"held fixed", "", "A", "B"}};
-  const auto add = [&](const Held& each, std::string_view sign) {
-    held.rows.push_back({std::string(each.title), std::string(sign).append(name_of(each.state)),
-                         abridge(each.values[0], kShownBytes), abridge(each.values[1], kShownBytes)});
-  };
-  for (const Held& each : comparison.held) add(each, kSigns.at(static_cast<std::size_t>(each.state)));
-  add(comparison.artifact, "  ");
-  Table gaps{{"cell", "measure", "A", "B", "noise", "corrected p", "same text: across", "within"}};
-  for (const experiment::Gap& gap : comparison.gaps) {
-    gaps.rows.push_back({gap.cell, gap.layer == "raw" ? "raw is valid" : "call returned", out_of(gap.good[0]),
-                         out_of(gap.good[1]), percent(gap.noise),
-                         (gap.differs() ? "✗ " : "  ") + p_text(gap.adjusted_p), out_of(gap.same_across),
-                         out_of(gap.same_within)});
-  }
-  return tables_and_lines({held, gaps}, comparison.conclusions, format, terminal);
-}
-
-std::string comparison_json(const experiment::Comparison& comparison) {
-  const auto entry_of = [](const Held& each) {
-    return json::Object().add("state", name_of(each.state)).add("a", each.values[0]).add("b", each.values[1]);
-  };
-  json::Object held;
-  std::array<json::Array, 3> by_state;
-  for (const Held& each : comparison.held) {
-    held.add(each.key, entry_of(each));
-    by_state.at(static_cast<std::size_t>(each.state)).add(each.key);
-  }
-  json::Array gaps;
-  for (const experiment::Gap& gap : comparison.gaps) {
-    json::Object entry;
-    entry.add("cell", gap.cell)
-        .add("layer", gap.layer)
-        .add("a", rate_json(gap.good[0]))
-        .add("b", rate_json(gap.good[1]))
-        .add("noise", json::Raw{real(gap.noise)});
-    entry.add("adjusted_p", json::Raw{real(gap.adjusted_p)})
-        .add("differs", gap.differs())
-        .add("text_differs", gap.text_differs());
-    gaps.add(
-        entry.add("same_text_across", rate_json(gap.same_across)).add("same_text_within", rate_json(gap.same_within)));
-  }
-  json::Object object;
-  object.add("first_difference", comparison.first_difference)
-      .add("blames_artifact", comparison.blames_artifact)
-      .add("differs", by_state[1])
-      .add("unknown", by_state[2]);
-  return object.add("artifact", entry_of(comparison.artifact))
-      .add("held", held)
-      .add("measures", gaps)
-      .add("conclusions", list_of(comparison.conclusions))
-      .take();
 }
 
 }  // namespace tooltrace::report

@@ -1,6 +1,7 @@
 #include "report/page.hpp"
 
 #include <fmt/core.h>
+#include <boost/algorithm/hex.hpp>
 
 #include "support/crypto.hpp"
 #include "support/sha256.hpp"
@@ -10,11 +11,7 @@ namespace tooltrace::report {
 namespace {
 
 std::string source_hash(std::string_view text) {
-  const std::string hex = sha256(text);
-  std::string bytes;
-  for (std::size_t at = 0; at < hex.size(); at += 2)
-    bytes += static_cast<char>(std::stoi(hex.substr(at, 2), nullptr, 16));
-  return fmt::format("'sha256-{}'", to_base64(bytes));
+  return fmt::format("'sha256-{}'", to_base64(boost::algorithm::unhex(sha256(text))));
 }
 
 }  // namespace

@@ -3,50 +3,20 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 #include <string_view>
 #include <vector>
 
-#include "experiment/pair.hpp"
-#include "experiment/run_folder.hpp"
 #include "json/splice.hpp"
 #include "json/write.hpp"
 #include "protocol/wire.hpp"
 #include "report/checklist.hpp"
 #include "report/excerpt.hpp"
 #include "report/table.hpp"
-#include "support/error.hpp"
-#include "support/files.hpp"
-#include "trace/format.hpp"
-#include "trace/json_lines.hpp"
 
 namespace tooltrace::report {
 namespace {
 
-namespace fs = std::filesystem;
 using json::Value;
-
-void copy_members(Value from, std::initializer_list<std::string_view> keys, json::Object& to) {
-  for (const std::string_view key : keys) {
-    if (from[key].exists()) to.add(key, json::Raw{from[key].raw()});
-  }
-}
-
-json::Object pairs_json(const experiment::Frozen& frozen) {
-  json::Array targets;
-  for (const experiment::Pair& pair : frozen.pairs) {
-    json::Object target;
-    target.add("server", pair.server)
-        .add("base_url", pair.base_url)
-        .add("protocol", protocol::wire_of(pair.protocol).name);
-    if (pair.status) target.add("status", *pair.status);
-    targets.add(target.add_filled("error", pair.error).add("failing", pair.failing).add("passing", pair.passing));
-  }
-  return json::Object()
-      .add("cause", describe(frozen.cause).code)
-      .add("difference", frozen.difference)
-      .add("targets", targets);
-}
 
 std::string redacted(Value value, std::string_view key, Value parent, redact::Redactor& redactor) {
   if (value.is_array()) {
@@ -122,46 +92,6 @@ std::string pairs_of(Value frozen) {
 }
 
 }  // namespace
-
-bool is_run_folder(const fs::path& path) {
-  return fs::is_regular_file(path / experiment::kRunFile) || fs::is_regular_file(path / experiment::kFrozenManifest);
-}
-
-std::string read_run_summary(const fs::path& folder) {
-  json::Object summary;
-  if (fs::exists(folder / experiment::kRunFile)) {
-    const std::string unchecked = read_whole_file(folder / experiment::kRunFile);
-    const json::Document head(unchecked);
-    const std::string text = experiment::read_run(folder, head["type"].is("matrix") ? "matrix" : "probe");
-    const json::Document run(text);
-    copy_members(
-        run.root(),
-        {"type", "time", "result", "columns", "checklist", "implicated", "cells", "effects", "conclusions", "finished"},
-        summary);
-  } else {
-    summary.add("type", "repro");
-  }
-  if (fs::exists(folder / experiment::kFrozenManifest))
-    summary.add("frozen", pairs_json(experiment::read_frozen(folder)));
-  if (fs::exists(folder / experiment::kCheckFile)) {
-    const std::string text = experiment::read_run(folder / experiment::kCheckFile, "check");
-    const json::Document check(text);
-    json::Object checked;
-    copy_members(check.root(), {"time", "result", "columns", "checklist"}, checked);
-    summary.add("checked", checked);
-  }
-  return summary.take();
-}
-
-void read_run_lines(const fs::path& folder, const std::function<void(trace::Line)>& on_line) {
-  for (const std::string_view name : {experiment::kTraceFile, experiment::kCheckTraceFile}) {
-    std::ifstream file(folder / name, std::ios::binary);
-    if (!file) continue;
-    trace::read_json_lines(
-        file, (folder / name).string(), [&](Value line) { on_line(trace::read_line(line)); },
-        [](const std::string&) {});
-  }
-}
 
 std::string redact_run_summary(Value summary, redact::Redactor& redactor) {
   return redacted(summary, "", {}, redactor);

@@ -30,8 +30,7 @@ Synopsis Synopsis::of(store::Reader& reader, const store::ConversationSummary& c
     diagnoser.add(line);
     const auto* exchange = std::get_if<trace::Exchange>(&line);
     if (exchange == nullptr || model) return;
-    const Request request =
-        protocol::RequestReader(0, 0).read(exchange->protocol().value_or(Protocol::chat), exchange->request);
+    const Request request = protocol::read_request(exchange->protocol().value_or(Protocol::chat), exchange->request);
     model = request.model;
     synopsis.opening = opening_of(request);
   });

@@ -8,9 +8,6 @@
 
 namespace tooltrace::report {
 
-/// Such as "broken at parser".
-std::string headline(const diagnosis::Verdict& verdict);
-
 /// Fits a screen, unless `in_full` asks for the evidence of every finding. `subject` says what was diagnosed.
 std::string verdict_text(const diagnosis::Verdict& verdict, std::string_view subject, const Terminal& terminal,
                          bool in_full = false);

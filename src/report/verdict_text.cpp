@@ -22,22 +22,22 @@ struct Sign {
   Ink ink;
 };
 
-Sign sign_of(Mark mark) {
-  constexpr std::array<Sign, 4> kSigns = {{{"-", Ink::faint}, {"✓", Ink::green}, {"?", Ink::yellow}, {"✗", Ink::red}}};
-  return kSigns.at(static_cast<std::size_t>(mark));
+Sign inked(Mark mark) {
+  constexpr std::array kInks = {Ink::faint, Ink::green, Ink::yellow, Ink::red};
+  return {diagnosis::sign_of(mark), kInks.at(static_cast<std::size_t>(mark))};
 }
 
 std::string boundary_lines(const Verdict& verdict, const Terminal& terminal) {
   std::string line;
   for (const diagnosis::Boundary boundary : diagnosis::kBoundaries) {
-    const Sign sign = sign_of(verdict.marks.at(static_cast<std::size_t>(boundary)));
+    const Sign sign = inked(verdict.marks.at(static_cast<std::size_t>(boundary)));
     line.append(line.empty() ? "  " : " → ")
         .append(terminal.paint(sign.ink, fmt::format("{} {}", name_of(boundary), sign.symbol)));
   }
   std::string legend;
   for (const Mark mark : {Mark::passed, Mark::failed, Mark::suspect, Mark::not_observed}) {
     if (std::ranges::count(verdict.marks, mark) > 0)
-      legend += fmt::format("  {} {}", sign_of(mark).symbol, name_of(mark));
+      legend += fmt::format("  {} {}", inked(mark).symbol, name_of(mark));
   }
   return fmt::format("\n{}\n{}\n", line, terminal.paint(Ink::faint, legend));
 }
@@ -119,12 +119,6 @@ std::string_view outcome(const Verdict& verdict) {
 
 }  // namespace
 
-std::string headline(const Verdict& verdict) {
-  const Finding* const cause = verdict.cause();
-  if (cause == nullptr) return "healthy";
-  return fmt::format("{} at {}", name_of(verdict.health), cause->place());
-}
-
 std::string verdict_text(const Verdict& verdict, std::string_view subject, const Terminal& terminal, bool in_full) {
   constexpr std::array kInks = {Ink::green, Ink::red, Ink::yellow};
   std::string facts =
@@ -133,7 +127,7 @@ std::string verdict_text(const Verdict& verdict, std::string_view subject, const
   if (const trace::Environment& environment = verdict.environment; !environment.server.empty()) {
     facts += fmt::format(", {}", trim(environment.server + " " + environment.server_version));
   }
-  const std::string title = terminal.paint(kInks.at(static_cast<std::size_t>(verdict.health)), headline(verdict));
+  const std::string title = terminal.paint(kInks.at(static_cast<std::size_t>(verdict.health)), verdict.headline());
   std::string text = fmt::format("{}: {}\n{}\n", terminal.paint(Ink::bold, title), outcome(verdict),
                                  terminal.paint(Ink::faint, terminal.clip(facts)));
   text += boundary_lines(verdict, terminal);

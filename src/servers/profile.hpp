@@ -30,6 +30,9 @@ struct Profile {
   std::string_view version_key;
 };
 
+/// Those of `profiles`, for a message.
+inline constexpr std::string_view kNames = "deepseek, vllm, sglang, llama.cpp, ollama or openrouter";
+
 std::span<const Profile> profiles();
 const Profile* find_profile(std::string_view name);
 

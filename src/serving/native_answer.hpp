@@ -27,7 +27,6 @@ class NativeAnswer final : public protocol::AnswerStage {
   std::string force();
 
   /// The answer has been ended, by the server or by a stop string.
-  [[nodiscard]] bool is_over() const { return is_over_; }
   [[nodiscard]] bool was_stopped_early() const { return is_over_ && !ending_; }
   /// Why the answer broke off.
   [[nodiscard]] const std::string& failure() const { return failure_; }

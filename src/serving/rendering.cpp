@@ -18,17 +18,13 @@ using json::Object;
 constexpr std::string_view kCustomSchema =
     R"({"type":"object","properties":{"input":{"type":"string"}},"required":["input"]})";
 
-std::string qualified(const std::string& name_space, const std::string& name) {
-  return name_space.empty() ? name : name_space + "::" + name;
-}
-
 Object function_of(const Tool& tool) {
   std::string description = tool.declaration["description"].string();
   if (const json::Value grammar = tool.declaration["format"]["definition"]; grammar.is_filled()) {
     description += "\n\nThe input must follow this grammar:\n" + grammar.string();
   }
   Object function;
-  function.add("name", qualified(tool.name_space, tool.name)).add("description", description);
+  function.add("name", qualified_name(tool.name_space, tool.name)).add("description", description);
   const std::string_view schema = tool.schema.is_set() ? tool.schema.raw() : "{}";
   return function.add("parameters", json::Raw{tool.custom ? kCustomSchema : schema});
 }
@@ -124,7 +120,7 @@ class Renderer {
       calls.add(Object()
                     .add("id", call.id)
                     .add("function",
-                         Object().add("name", qualified(call.name_space, call.name)).add("arguments", arguments)));
+                         Object().add("name", qualified_name(call.name_space, call.name)).add("arguments", arguments)));
     }
     Object turn;
     turn.add("role", "assistant")
@@ -168,7 +164,7 @@ class Renderer {
     if (const Tool* const chosen = request_.tools->find(request_.chosen_tool);
         chosen != nullptr && request_.tool_choice == ToolChoice::named) {
       result_.forced_opening += fmt::format("{} name=\"{}\">\n", dsml::Dialect::opener(dialect_.invoke),
-                                            qualified(chosen->name_space, chosen->name));
+                                            qualified_name(chosen->name_space, chosen->name));
     }
   }
 

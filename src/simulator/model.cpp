@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 
 #include "conversation/schema.hpp"
 #include "dsml/encoder.hpp"
 #include "json/write.hpp"
 #include "support/error.hpp"
+#include "support/number.hpp"
 
 namespace tooltrace::simulator {
 namespace {
@@ -151,7 +151,7 @@ std::string write_calls(const std::vector<Call>& calls, const dsml::Dialect& dia
   for (const Call& call : calls) {
     const std::string arguments =
         call.custom ? json::Object().add("input", call.arguments).take() : std::string(call.json());
-    const std::string name = call.name_space.empty() ? call.name : call.name_space + "::" + call.name;
+    const std::string name = qualified_name(call.name_space, call.name);
     list.add(json::Object().add("function", json::Object().add("name", name).add("arguments", arguments)));
   }
   const json::Document document(list.text());
@@ -170,11 +170,9 @@ Model::Model(std::string_view script) {
   for (const json::Member cue : document.root().members()) {
     Scene& scene = scenes_.emplace_back(Scene{cue.key.string()});
     for (const json::Member turn : cue.value.members()) {
-      const std::string key = turn.key.string();
-      std::size_t results = 0;
-      const bool is_count = std::from_chars(key.data(), key.data() + key.size(), results).ec == std::errc();
-      if (!is_count || !turn.value.is_string()) throw Error(std::string(kShape));
-      scene.completions[results] = turn.value.string();
+      const std::optional<std::size_t> results = parse_number<std::size_t>(turn.key.string());
+      if (!results || !turn.value.is_string()) throw Error(std::string(kShape));
+      scene.completions[*results] = turn.value.string();
     }
     if (!scene.completions.contains(0))
       throw Error(fmt::format(R"(the cue "{}" needs a completion for "0")", scene.cue));

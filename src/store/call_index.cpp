@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/packing.hpp"
-#include "trace/format.hpp"
-#include "trace/reading.hpp"
+#include "store/reader.hpp"
 
 namespace tooltrace::store {
 namespace {
@@ -13,14 +11,6 @@ namespace {
 constexpr std::size_t kBudget = std::size_t{8} << 20U;
 
 }  // namespace
-
-Answer answer_in(const Rows& row) {
-  const std::string summary = unpack(row.bytes(0));
-  const json::Document document(summary);
-  auto exchange = std::get<trace::Exchange>(trace::read_line(document.root()));
-  exchange.streamed = row.integer(1) != 0;
-  return trace::read_answer(exchange.protocol().value_or(Protocol::chat), exchange, unpack(row.bytes(2)));
-}
 
 CallIndex::CallIndex(Store& store) : store_(store), conversations_(kBudget) {}
 

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "conversation/answer.hpp"
 #include "store/store.hpp"
 #include "support/cache.hpp"
 
@@ -16,14 +15,13 @@ class CallIndex {
 
   /// Among the latest turns. Call it inside a transaction.
   std::optional<EntryId> find(const std::string& call_id, EntryId own_source);
+  /// After a rollback, which frees ids that it has seen.
+  void forget_position() { seen_ = 0; }
 
  private:
   Store& store_;
   EntryId seen_ = 0;
   Cache<std::string, EntryId> conversations_;
 };
-
-/// What the client got, from the columns `summary`, `streamed` and `coalesce(delivered, answer)`, which start the row.
-Answer answer_in(const Rows& row);
 
 }  // namespace tooltrace::store

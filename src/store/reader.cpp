@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "store/packing.hpp"
 #include "trace/format.hpp"
+#include "trace/reading.hpp"
 
 namespace tooltrace::store {
 namespace {
@@ -130,12 +133,26 @@ bool Reader::was_imported(EntryId conversation) {
 
 std::vector<std::pair<EntryId, std::int64_t>> Reader::places_in(EntryId source) {
   std::vector<std::pair<EntryId, std::int64_t>> places;
-  const Query rows = database_.query(
-      "SELECT coalesce(conversation, 0), (SELECT count(*) FROM entries earlier WHERE earlier.conversation = "
-      "own.conversation AND earlier.kind = 0 AND earlier.id <= own.id) "
-      "FROM entries own WHERE id >= ?1 AND source = ?1 AND kind < 2 ORDER BY id",
-      source);
-  while (rows->next()) places.emplace_back(rows->integer(0), rows->integer(1));
+  for (const Query row = database_.query(
+           "SELECT coalesce(conversation, 0), id FROM entries WHERE id >= ?1 AND source = ?1 AND kind < 2 ORDER BY id",
+           source);
+       row->next();)
+    places.emplace_back(row->integer(0), row->integer(1));
+  // Other sources may have added to a conversation, before this one or between its exchanges.
+  struct Counted {
+    EntryId up_to = 0;
+    std::int64_t exchanges = 0;
+  };
+  std::unordered_map<EntryId, Counted> counts;
+  for (auto& [conversation, place] : places) {
+    Counted& count = counts[conversation];
+    count.exchanges +=
+        database_
+            .integer("SELECT count(*) FROM entries WHERE conversation = ? AND kind = 0 AND id > ? AND id <= ?",
+                     conversation, count.up_to, place)
+            .value_or(0);
+    count.up_to = std::exchange(place, count.exchanges);
+  }
   return places;
 }
 
@@ -187,6 +204,14 @@ void require_conversation(Database& database, EntryId conversation) {
     throw Error(fmt::format("the store {} has no conversation {}. tooltrace traces list shows the ids", database.name(),
                             conversation));
   }
+}
+
+Answer answer_in(const Rows& row) {
+  const std::string summary = unpack(row.bytes(0));
+  const json::Document document(summary);
+  auto exchange = std::get<trace::Exchange>(trace::read_line(document.root()));
+  exchange.streamed = row.integer(1) != 0;
+  return trace::read_answer(exchange.protocol().value_or(Protocol::chat), exchange, unpack(row.bytes(2)));
 }
 
 }  // namespace tooltrace::store

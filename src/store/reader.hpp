@@ -8,6 +8,7 @@
 
 #include "store/store.hpp"
 
+#include "conversation/answer.hpp"
 #include "trace/line.hpp"
 
 namespace tooltrace::store {
@@ -62,5 +63,8 @@ class Reader {
 };
 
 void require_conversation(Database& database, EntryId conversation);
+
+/// What the client got, from the columns `summary`, `streamed` and `coalesce(delivered, answer)`, which start the row.
+Answer answer_in(const Rows& row);
 
 }  // namespace tooltrace::store

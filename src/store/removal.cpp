@@ -65,9 +65,10 @@ class Removal {
     std::vector<std::int64_t> unused;
     if (!doubtful.empty()) std::ranges::set_intersection(doubtful, unused_pieces(), std::back_inserter(unused));
     in_steps(unused, [&](std::int64_t id) {
-      // The last row stays, empty, so that no id is given twice.
-      database_.run(id == last_piece_ ? "UPDATE pieces SET content = substr(content, 1, 0) WHERE id = ?"
-                                      : "DELETE FROM pieces WHERE id = ?",
+      // The last row stays, empty, so that no id is given twice. SQLite's substr of an empty value is null.
+      database_.run(id == last_piece_
+                        ? "UPDATE pieces SET content = substr(content, 1, 0) WHERE id = ? AND length(content) > 0"
+                        : "DELETE FROM pieces WHERE id = ?",
                     id);
       return 1;
     });

@@ -19,8 +19,6 @@ IndexedTurn turn_in(const Rows& row) {
   return {{hash_at(0), hash_at(1), hash_at(2), hash_at(3)}, row.integer(4), row.integer(5)};
 }
 
-Hash history_slot(const TurnKey& key) { return mix(key.turn, key.context); }
-
 }  // namespace
 
 TurnKey TurnKey::of(Hash caller, const Prefix& before, const Message& turn) {
@@ -44,7 +42,7 @@ bool TurnIndex::refresh(const std::function<void(const TurnKey&)>& on_new) {
     if (row->is_null(0)) continue;
     if (on_new) on_new(turn.key);
     if (turn.id <= filed_) continue;
-    unfiled_.emplace(history_slot(turn.key), turn);
+    unfiled_.emplace(turn.key.in_history(), turn);
     if (turn.key.call_ids != 0 && unfiled_.count(turn.key.call_ids) < kEnoughWithSameIds)
       unfiled_.emplace(turn.key.call_ids, turn);
   }
@@ -65,7 +63,7 @@ std::vector<IndexedTurn> TurnIndex::after_same_history(const TurnKey& key) {
       store_.database().query(
           "SELECT turn, context, call_ids, reasoning, id, conversation FROM turns WHERE turn = ? AND context = ?",
           column(key.turn), column(key.context)),
-      history_slot(key));
+      key.in_history());
 }
 
 std::vector<IndexedTurn> TurnIndex::with_same_ids(const TurnKey& key) {

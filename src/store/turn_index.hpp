@@ -25,6 +25,7 @@ struct TurnKey {
   Hash reasoning = 0;
 
   static TurnKey of(Hash caller, const Prefix& before, const Message& turn);
+  [[nodiscard]] Hash in_history() const { return mix(turn, context); }
 };
 
 struct IndexedTurn {
@@ -41,6 +42,9 @@ class TurnIndex {
   /// not all that has changed, so that anything derived from earlier look-ups must be forgotten. Call it inside a
   /// transaction.
   bool refresh(const std::function<void(const TurnKey&)>& on_new = nullptr);
+
+  /// After a rollback, which frees ids that it has seen.
+  void forget() { removals_ = -1; }
 
   std::vector<IndexedTurn> after_same_history(const TurnKey& key);
   /// If there are several, at least two of them.

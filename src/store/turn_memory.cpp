@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "conversation/call_check.hpp"
-#include "store/call_index.hpp"
+#include "store/reader.hpp"
 
 namespace tooltrace::store {
 namespace {
@@ -11,8 +11,6 @@ namespace {
 constexpr std::size_t kMemoBudget = std::size_t{64} << 20U;
 /// A reader of a write-ahead log waits only while another process recovers or closes the store.
 constexpr std::chrono::seconds kLockWait{1};
-
-Hash memo_key(const TurnKey& key) { return mix(key.turn, key.context); }
 
 /// Turns that have the same reasoning are as good as one.
 std::optional<IndexedTurn> the_one_of(const std::vector<IndexedTurn>& turns) {
@@ -75,14 +73,14 @@ std::vector<KnownTurnPtr> TurnMemory::recall(std::string_view caller, const Requ
   if (std::ranges::none_of(request.history, is_turn)) return known;
   const Transaction snapshot(store_.database(), Access::read);
   store_.catch_up();
-  if (!index_.refresh([this](const TurnKey& key) { memos_.erase(memo_key(key)); })) memos_.clear();
+  if (!index_.refresh([this](const TurnKey& key) { memos_.erase(key.in_history()); })) memos_.clear();
   const Hash caller_hash = hash(caller);
   std::optional<Memo> anchor;
   for (std::size_t index = 0; index < known.size(); ++index) {
     const HistoryEntry& entry = request.history[index];
     if (!is_turn(entry)) continue;
     const TurnKey key = TurnKey::of(caller_hash, entry.before, *entry);
-    const Memo* memo = memos_.find(memo_key(key));
+    const Memo* memo = memos_.find(key.in_history());
     const bool is_doubtful = record_has_gaps && !entry->has_distinctive_ids();
     if (memo == nullptr || memo->call_ids != key.call_ids || is_doubtful) {
       const std::optional<IndexedTurn> chosen = choose(key, *entry, anchor ? &*anchor : nullptr, record_has_gaps);
@@ -90,7 +88,7 @@ std::vector<KnownTurnPtr> TurnMemory::recall(std::string_view caller, const Requ
       if (!turn && record_has_gaps) continue;
       const std::size_t weight =
           turn ? sizeof(KnownTurn) + turn->reasoning.text.size() + turn->reasoning.details.size() : 0;
-      memo = &memos_.put(memo_key(key), {key.call_ids, std::move(turn), chosen ? chosen->conversation : 0}, weight);
+      memo = &memos_.put(key.in_history(), {key.call_ids, std::move(turn), chosen ? chosen->conversation : 0}, weight);
     }
     known[index] = memo->turn;
     if (memo->turn && memo->conversation != 0) anchor = *memo;

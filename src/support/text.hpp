@@ -29,10 +29,12 @@ constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
 
 std::string_view trim(std::string_view text);
+inline constexpr std::string_view kByteOrderMark = "\uFEFF";
 inline std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\uFEFF";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
+/// Removes the first line from `text`, and gives it without its end.
+std::string_view take_line(std::string_view& text);
 inline bool is_blank(std::string_view text) { return trim(text).empty(); }
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 std::string lower(std::string_view text);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "support/text.hpp"
+#include "trace/reading.hpp"
 
 namespace tooltrace::trace {
 namespace {
@@ -34,6 +35,11 @@ bool is_credential_name(std::string_view name) {
   return false;
 }
 
+std::string_view credential_of(const Header& field) {
+  const std::string_view value = trim(field.value);
+  return field.name.ends_with("authorization") ? trim(value.substr(value.find(' ') + 1)) : value;
+}
+
 void Secrets::add(std::string_view secret) {
   if (!secret.empty() && std::ranges::find(values_, secret) == values_.end()) values_.emplace_back(secret);
 }
@@ -41,8 +47,7 @@ void Secrets::add(std::string_view secret) {
 void Secrets::take_from(Headers& headers) {
   std::erase_if(headers, [this](const Header& field) {
     if (!is_credential_name(field.name)) return false;
-    const std::string_view value = field.value;
-    add(field.name.ends_with("authorization") ? trim(value.substr(value.find(' ') + 1)) : value);
+    add(credential_of(field));
     return true;
   });
 }
@@ -76,7 +81,13 @@ void Secrets::mask(std::string& text) const {
   }
 }
 
-void remove_credentials(Exchange& exchange, bool holds_model_answer, Secrets secrets) {
+bool Secrets::are_in(std::string_view text) const {
+  return std::ranges::any_of(values_, [text](const std::string& secret) {
+    return secret.size() >= kShortestRealKey && contains(text, secret);
+  });
+}
+
+bool remove_credentials(Exchange& exchange, const Answer* answer, Secrets secrets) {
   secrets.take_from_url(exchange.url);
   secrets.take_from(exchange.request_headers);
   secrets.take_from(exchange.response_headers);
@@ -88,9 +99,13 @@ void remove_credentials(Exchange& exchange, bool holds_model_answer, Secrets sec
       secrets.mask(field.value);
     }
   }
-  if (holds_model_answer) return;
+  const auto is_models = [](const Answer& read) { return read.has_output() && !read.error; };
+  if ((answer != nullptr && is_models(*answer)) || !secrets.are_in(exchange.answer)) return false;
+  const std::optional<Protocol> protocol = exchange.protocol();
+  if (answer == nullptr && protocol && is_models(read_answer(*protocol, exchange, exchange.answer))) return false;
   secrets.mask(exchange.answer);
   if (exchange.delivered) secrets.mask(*exchange.delivered);
+  return true;
 }
 
 }  // namespace tooltrace::trace

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "conversation/answer.hpp"
 #include "support/headers.hpp"
 #include "trace/line.hpp"
 
@@ -12,6 +13,9 @@ namespace tooltrace::trace {
 
 /// Whether a header or query parameter of this name carries a credential, such as `x-api-key` or `access_token`.
 bool is_credential_name(std::string_view name);
+
+/// The value of such a header, without a scheme such as `Bearer`.
+std::string_view credential_of(const Header& field);
 
 /// The credentials that were seen in one exchange.
 class Secrets {
@@ -23,6 +27,7 @@ class Secrets {
   void take_from_url(std::string& url);
   /// Masks them where a server quoted them back. One too short to be a real key is left alone.
   void mask(std::string& text) const;
+  [[nodiscard]] bool are_in(std::string_view text) const;
 
   [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
 
@@ -30,8 +35,9 @@ class Secrets {
   std::vector<std::string> values_;
 };
 
-/// Takes the credentials out of the URL and headers, and masks them and `secrets` wherever they were echoed. The bodies
-/// of a conversation stay exact, so `holds_model_answer` exempts the answer.
-void remove_credentials(Exchange& exchange, bool holds_model_answer, Secrets secrets = {});
+/// Takes the credentials out of the URL and headers, and masks them and `secrets` wherever they were echoed, except in
+/// what a model wrote: the bodies of a conversation stay exact. `answer` is its reading, if the caller has that. Gives
+/// whether the answer was changed.
+bool remove_credentials(Exchange& exchange, const Answer* answer = nullptr, Secrets secrets = {});
 
 }  // namespace tooltrace::trace

@@ -75,7 +75,6 @@ class Reader {
   }
 
   bool skip_blanks() {
-    constexpr std::string_view kByteOrderMark = "\uFEFF";
     for (;;) {
       if (rest().size() < kByteOrderMark.size() && fill()) continue;
       if (rest().empty()) return false;

@@ -98,11 +98,17 @@ Note later_environment(const Note& known, const Note& later) {
 
 void Environment::update(const Note& note) {
   const json::Document line(note.json);
-  if (line["server"].is_set() && !server.empty() && !line["server"].is(server)) *this = {};
-  server = if_set(line["server"]).value_or(server);
+  if (line["server"].is_filled() && !server.empty() && !line["server"].is(server)) *this = {};
+  if (line["server"].is_filled()) server = line["server"].string_or_raw();
   server_version = if_set(line["server_version"]).value_or(server_version);
   model = if_set(line["model"]).value_or(model);
   launch_flags = if_set(line["launch_flags"]).value_or(launch_flags);
+}
+
+Note Environment::to_note() const {
+  json::Object line;
+  line.add("type", "environment").add_filled("server", server).add_filled("server_version", server_version);
+  return {Note::Kind::environment, line.add_filled("model", model).add_filled("launch_flags", launch_flags).take()};
 }
 
 }  // namespace tooltrace::trace

@@ -150,6 +150,7 @@ struct Environment {
 
   /// Takes what `note` states. A change of server voids what was known of the one before.
   void update(const Note& note);
+  [[nodiscard]] Note to_note() const;
 };
 
 }  // namespace tooltrace::trace

@@ -7,13 +7,16 @@
 #include <functional>
 #include <utility>
 
+#include "experiment/run_summary.hpp"
+#include "gateway/own_routes.hpp"
 #include "report/page.hpp"
-#include "report/shared_run.hpp"
 #include "support/crypto.hpp"
 #include "support/number.hpp"
 
 namespace tooltrace::viewer {
 namespace {
+
+using gateway::kRoot;
 
 namespace fs = std::filesystem;
 
@@ -68,7 +71,7 @@ json::Object run_row(const fs::path& folder) {
   json::Object row;
   row.add("name", folder.filename().string());
   try {
-    const std::string text = report::read_run_summary(folder);
+    const std::string text = experiment::read_run_summary(folder);
     const json::Document summary(text);
     for (const std::string_view key : {"type", "time", "result", "columns", "implicated"}) {
       if (summary[key].exists()) row.add(key, json::Raw{summary[key].raw()});
@@ -82,11 +85,11 @@ json::Object run_row(const fs::path& folder) {
 }  // namespace
 
 std::vector<fs::path> Viewer::run_folders() const {
-  if (report::is_run_folder(options_.runs)) return {options_.runs};
+  if (experiment::is_run_folder(options_.runs)) return {options_.runs};
   std::vector<std::pair<fs::file_time_type, fs::path>> dated;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(options_.runs, absent)) {
-    if (report::is_run_folder(entry.path())) dated.emplace_back(entry.last_write_time(), entry.path());
+    if (experiment::is_run_folder(entry.path())) dated.emplace_back(entry.last_write_time(), entry.path());
   }
   std::ranges::sort(dated, std::greater());
   std::vector<fs::path> folders;
@@ -106,9 +109,9 @@ std::optional<net::Response> Viewer::run(Steps steps, const Query& query) const 
   const auto folder = std::ranges::find(folders, percent_decoded(steps[0]),
                                         [](const fs::path& each) { return each.filename().string(); });
   if (folder == folders.end()) return std::nullopt;
-  if (steps.size() == 1) return respond(report::read_run_summary(*folder));
+  if (steps.size() == 1) return respond(experiment::read_run_summary(*folder));
   if (steps[1] != "bundle") return std::nullopt;
-  return bundle({std::bind_front(report::read_run_lines, *folder), report::read_run_summary(*folder)}, query);
+  return bundle({std::bind_front(experiment::read_run_lines, *folder), experiment::read_run_summary(*folder)}, query);
 }
 
 std::optional<net::Response> Viewer::conversation(store::Reader& reader, Steps steps, const Query& query) {

@@ -14,8 +14,6 @@
 
 namespace tooltrace::viewer {
 
-inline constexpr std::string_view kRoot = "/_tooltrace/";
-
 struct Options {
   store::Location store;
   /// Either a folder of runs, or the folder of one.

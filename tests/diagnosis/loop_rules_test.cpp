@@ -94,7 +94,7 @@ TEST(History, TheCausesOfTheReasoning400AreToldApart) {
   for (const auto& [member, words] : cases) {
     const auto verdict =
         diagnose({opening(), refused(request({user(), assistant({call()}, member), result()}), kPassBack)});
-    EXPECT_EQ(report::headline(verdict), "broken at history");
+    EXPECT_EQ(verdict.headline(), "broken at history");
     EXPECT_THAT(verdict.cause()->summary, HasSubstr(words));
   }
   EXPECT_EQ(outcome({opening(), refused(sound_sequel().request, kPassBack)}),

@@ -114,6 +114,18 @@ TEST(Warnings, ACallThatToolChoiceRulesOut) {
   EXPECT_EQ(with_choice("read"), "healthy");
 }
 
+TEST(Environments, AFindingKeepsTheServerThatAnsweredIt) {
+  const trace::Exchange leak = round_trip(request({user()}), answer(say("assistant", block(invoke()))));
+  const trace::Exchange other = answered({user("Other.")});
+  for (const trace::Note& next : {environment("deepseek"), environment("vllm", "0.30.0")}) {
+    const diagnosis::Verdict verdict = diagnose({environment("vllm", "0.20.1"), leak, next, other});
+    EXPECT_EQ(verdict.environment.server + verdict.environment.server_version, "vllm0.20.1");
+  }
+  EXPECT_EQ(diagnose({environment("vllm"), leak, environment("vllm", "0.20.1"), other}).environment.server_version,
+            "0.20.1");
+  EXPECT_EQ(outcome({other, environment("vllm", "", "--port 1")}), "healthy: flag-missing?");
+}
+
 TEST(Warnings, LaunchFlagsThatAreMissingOrTooNew) {
   const std::string all = "--enable-auto-tool-choice --tool-call-parser=deepseek_v4 --reasoning_parser deepseek_v4";
   EXPECT_EQ(outcome({environment("vllm", "0.24.0", all), answered({user()})}), "healthy");

@@ -82,6 +82,16 @@ TEST(Fix, TwoHundredConversationsWithOneCallIdEachGetOnlyTheirOwnReasoning) {
   }
 }
 
+TEST(Fix, CallersAreToldApartByAKeyInAnyHeader) {
+  LabellingServer server;
+  const Served gateway(server.url(), {"--fix"});
+  Texts history = {user()};
+  server.send(gateway, history, "own", "dummy\r\nx-auth-token: ann\r\nidempotency-key: 1");
+  server.extend(history);
+  EXPECT_EQ(server.send(gateway, history, "x", "dummy\r\nx-auth-token: bob"), Texts{"-"});
+  EXPECT_EQ(server.send(gateway, history, "x", "dummy\r\nx-auth-token: ann\r\nidempotency-key: 2"), Texts{"own"});
+}
+
 TEST(Fix, RestoresAfterARestartAndThroughAnotherGateway) {
   LabellingServer server;
   const TempDir folder;

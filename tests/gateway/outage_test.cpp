@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -27,6 +28,11 @@ bool relays(const Served& gateway, const std::string& words = "hello") {
   const HttpMessage reply =
       ask(gateway.url(), http_post(kChatPath, request({user(words), assistant({call()}), result()})));
   return reply.whole && reply.status() == 200;
+}
+
+void limit_files(const Served& gateway, rlim_t bytes) {
+  const rlimit limit{bytes, RLIM_INFINITY};
+  ASSERT_EQ(prlimit(gateway.pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
 }
 
 class Outage : public OnBothDatabases {};
@@ -85,19 +91,46 @@ TEST_P(Outage, ALockedStoreDelaysTheRecordButNotTheTraffic) {
 TEST(DiskOutage, WhatCannotBeWrittenIsCountedAndRecordingResumes) {
   const FakeServer server(http_answer(answer(say("assistant", "Done."))));
   Served gateway(server.url());
-  const auto limit_files = [&](rlim_t bytes) {
-    const rlimit limit{bytes, RLIM_INFINITY};
-    ASSERT_EQ(prlimit(gateway.pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
-  };
-  limit_files(100'000);
+  limit_files(gateway, 100'000);
   for (int count = 0; count < 30; ++count) EXPECT_TRUE(relays(gateway, random_token(200'000)));
   EXPECT_TRUE(eventually([&] { return gateway.metric("unrecorded_total") == 30; }));
-  limit_files(RLIM_INFINITY);
+  limit_files(gateway, RLIM_INFINITY);
   EXPECT_TRUE(relays(gateway, "afterwards"));
   const std::string log = gateway.await_log("and 30 not at all");
   EXPECT_EQ(log.find("NOT RECORDED"), log.rfind("NOT RECORDED"));
   EXPECT_THAT(log, HasSubstr("NOT RECORDED"));
   EXPECT_THAT(gateway.exchanges().back().request, HasSubstr("afterwards"));
+}
+
+TEST(DiskOutage, ALostExchangeChangesNoOtherAndTakesNoEnvironmentWithIt) {
+  std::promise<void> may_end;
+  const FakeServer server([&](Peer& peer, const HttpMessage& asked) {
+    if (!contains(asked.body, "lost")) {
+      peer.send(http_answer(answer(say("assistant", "Done."))));
+      return;
+    }
+    peer.send(kStreamHead);
+    peer.send_chunk(chunk(R"({"content":"Lost."})", "stop") + std::string(kDone));
+    may_end.get_future().wait();
+    peer.send_chunk(": more\n\n");
+    peer.send(kLastChunk);
+  });
+  Served gateway(server.url(), {"--server", "vllm"});
+  limit_files(gateway, 100'000);
+  Peer client(gateway.url());
+  client.send(http_post(kChatPath, request({user("lost " + random_token(400'000))})));
+  client.read_through(kDone);
+  EXPECT_EQ(gateway.metric("unrecorded_total"), 1);
+  limit_files(gateway, RLIM_INFINITY);
+  EXPECT_TRUE(relays(gateway));
+  gateway.await_log("recording has resumed");
+  may_end.set_value();
+  client.read_through(kLastChunk);
+  EXPECT_EQ(gateway.stop(SIGTERM).status, 0);
+  const std::vector<trace::Line> lines = gateway.lines();
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(std::get<trace::Note>(lines[0]).member("server"), "vllm");
+  EXPECT_THAT(std::get<trace::Exchange>(lines[1]).answer, HasSubstr("Done."));
 }
 
 TEST(PostgresOutage, ARestartOrAHangLosesNoTrafficAndRecordingResumes) {

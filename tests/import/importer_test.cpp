@@ -146,6 +146,7 @@ TEST(Import, ACurlCommandAsEachShellAndBrowserWritesIt) {
   for (const std::string& command :
        {fmt::format("$ curl -sS {} \\  \n  -H 'Authorization: Bearer sk-secret-key' \\\n  -d {} | jq .", url,
                     shell_word(pretty(dropped()))),
+        fmt::format("curl {} -d {}|jq .", url, shell_word(dropped())),
         fmt::format("curl '{}' \\\n  --data-raw $'{}'", url, ansi),
         fmt::format("curl --json \"{}\" \r{}", doubled, url),
         fmt::format("curl {} -d @- <<'END'\n{}\nEND\n", url, pretty(dropped())),
@@ -246,6 +247,7 @@ TEST(Import, AFolderIsReadInTurnOrderHoweverItsFilesAreNamed) {
   for (const Texts& names :
        std::vector<Texts>{{"9.json", "10.json", "11.json", "12.json"},
                           {"request1.json", "response1.json", "request2.json", "response2.json"},
+                          {"request-399.json", "response-399.json", "request-400.json", "response-400.json"},
                           {"request.json", "response.json", "next_request.json", "error-400.json"},
                           {"first-request.txt", "first-answer.txt", "second-request.txt", "second-answer.txt"}}) {
     const TempDir folder;

@@ -4,7 +4,6 @@
 
 #include "diagnosis/diagnoser.hpp"
 #include "json/string.hpp"
-#include "report/verdict.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::kit {
@@ -91,7 +90,7 @@ diagnosis::Verdict diagnose(const std::vector<trace::Line>& lines, bool expect_c
 std::string outcome(const std::vector<trace::Line>& lines, bool expect_call) {
   const diagnosis::Verdict verdict = diagnose(lines, expect_call);
   std::string text =
-      report::headline(verdict) + (verdict.recovered() ? ", recovered" : "") + (verdict.findings.empty() ? "" : ":");
+      verdict.headline() + (verdict.recovered() ? ", recovered" : "") + (verdict.findings.empty() ? "" : ":");
   for (const diagnosis::Finding& finding : verdict.findings)
     text += fmt::format(" {}{}", describe(finding.code).code, finding.is_error ? "" : "?");
   return text;

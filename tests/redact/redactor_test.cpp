@@ -50,6 +50,19 @@ TEST(Redactor, KeepsOrderAndAbsentNullAndEmpty) {
       R"({"role":"user","content":"P3"}],"metadata":{"P4":7001,"user_id":"P1"},"max_tokens":9})");
 }
 
+TEST(Redactor, OnlyTheProtocolsOwnNumbersStay) {
+  constexpr std::string_view kData = R"("text":"a","balance":98765.43,"code":987,"index":98765,"version":"9.8.765"})";
+  for (const std::string_view start : {"{", R"({"type":"text",)"}) {
+    const std::string body =
+        request({fmt::format(R"({{"role":"tool","content":{}{}}})", start, kData)}, R"(,"top_p":0.95,"limit":98765)");
+    const trace::Exchange hidden =
+        redacted(round_trip(body, R"({"error":{"code":400,"value":98765,"status":98765}})", 400));
+    EXPECT_THAT(numbered(hidden.request),
+                AllOf(HasSubstr(R"("top_p":0.95)"), Not(HasSubstr("987")), Not(HasSubstr("765"))));
+    EXPECT_THAT(numbered(hidden.answer), AllOf(HasSubstr(R"("code":400)"), Not(HasSubstr("987"))));
+  }
+}
+
 TEST(Redactor, TwoBundlesShareNoPlaceholder) {
   const trace::Exchange exchange = round_trip(request({user()}), "");
   EXPECT_NE(redacted(exchange).request, redacted(exchange).request);

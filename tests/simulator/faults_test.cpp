@@ -14,7 +14,6 @@
 #include "kit/simulated.hpp"
 #include "kit/written_answer.hpp"
 #include "protocol/request_writer.hpp"
-#include "report/verdict.hpp"
 
 namespace tooltrace::kit {
 namespace {
@@ -38,11 +37,11 @@ std::string diagnosed(std::string_view server, const std::string& fault, Protoco
     const std::string_view tools = fault == "wrong-item-type" ? R"({"type":"custom","name":"read_text"})" : "";
     body = vary(protocol::write_request(protocol, "m", history, tools), protocol, variation, server);
   } else if (fault != "silence" && fault != "rate-limit") {
-    return report::headline(run_loop(lab, manner, tasks()[fault == "values-as-strings" ? 3 : 0], variation).verdict);
+    return run_loop(lab, manner, tasks()[fault == "values-as-strings" ? 3 : 0], variation).verdict.headline();
   }
   lab.start(protocol, body, 0);
-  return report::headline(
-      experiment::Trial::of(lab.next(std::chrono::seconds(60)).value().exchange, lab.environment()).verdict);
+  return experiment::Trial::of(lab.next(std::chrono::seconds(60)).value().exchange, lab.environment())
+      .verdict.headline();
 }
 
 class EveryFault : public testing::TestWithParam<std::size_t> {};

@@ -9,7 +9,6 @@
 #include "kit/chat.hpp"
 #include "kit/files.hpp"
 #include "kit/postgres.hpp"
-#include "report/verdict.hpp"
 #include "store/packing.hpp"
 #include "store/reader.hpp"
 #include "store/removal.hpp"
@@ -96,7 +95,7 @@ TEST_P(StoreTest, GivesEveryCorpusTraceBackWithItsVerdict) {
     all.insert(all.end(), lines.begin(), lines.end());
     Store store = open();
     const std::optional<EntryId> latest = Reader(store).latest_conversation();
-    EXPECT_EQ(report::headline(diagnose(read(latest))), report::headline(diagnose(lines))) << path;
+    EXPECT_EQ(diagnose(read(latest)).headline(), diagnose(lines).headline()) << path;
   }
   EXPECT_TRUE(read() == all);
 }
@@ -165,6 +164,8 @@ TEST_P(StoreTest, PruningGoesByAgeAndCount) {
   EXPECT_EQ(prune(store, {.keep = 1}), 2);
   EXPECT_EQ(read(5).size(), 2);
   EXPECT_EQ(read().size(), 2);
+  EXPECT_EQ(prune(store, {.keep = 0}), 1);
+  EXPECT_EQ(prune(store, {.keep = 0}), 0);
 }
 
 TEST_P(StoreTest, PruningBesideWritersLosesNoPieceThatTheyTakeUpAgain) {

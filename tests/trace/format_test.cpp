@@ -8,6 +8,7 @@
 #include "kit/files.hpp"
 #include "kit/property.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "trace/credentials.hpp"
 #include "trace/json_lines.hpp"
 
@@ -101,6 +102,19 @@ TEST(TraceFile, ALineMayBeLongerThanOneRead) {
   EXPECT_EQ(std::get<Exchange>(lines.at(1)).request, body);
 }
 
+TEST(Credentials, StayInWhatAModelWroteButNotInAnErrorAfterIt) {
+  const std::string text = "data: {\"choices\":[{\"delta\":{\"content\":\"sk-header-secret\"}}]}\n\n";
+  const auto stored = [](const std::string& answer) {
+    Exchange exchange{.url = "/v1/chat/completions", .request_headers = {{"authorization", "Bearer sk-header-secret"}}};
+    exchange.status = 200;
+    exchange.answer = answer;
+    remove_credentials(exchange);
+    return exchange.answer;
+  };
+  EXPECT_EQ(stored(text), text);
+  EXPECT_FALSE(contains(stored(text + "data: {\"error\":{\"message\":\"bad key sk-header-secret\"}}\n\n"), "sk-"));
+}
+
 TEST(Credentials, LeaveHeadersUrlsAndEchoes) {
   Exchange exchange{.url = "https://me:hunter2hunter2@h/v1/x?beta=true&api_key=query-secret-1",
                     .request_headers = {{"authorization", "Bearer sk-header-secret"},
@@ -108,7 +122,7 @@ TEST(Credentials, LeaveHeadersUrlsAndEchoes) {
                                         {"x-note", "sk-header-secret"}},
                     .response_headers = {{"set-cookie", "s=1"}, {"x-ratelimit-remaining-tokens", "9"}},
                     .answer = "bad key sk-header-secret, query-secret-1"};
-  remove_credentials(exchange, false);
+  remove_credentials(exchange);
   EXPECT_EQ(exchange.url, "https://h/v1/x?beta=true&api_key=REDACTED");
   EXPECT_EQ(exchange.request_headers, (Headers{{"x-note", "REDACTED"}}));
   EXPECT_EQ(exchange.response_headers, (Headers{{"x-ratelimit-remaining-tokens", "9"}}));
