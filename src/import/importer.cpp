@@ -113,6 +113,7 @@ void Importer::read(std::istream& input, std::string_view name) {
     throw Error(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", name));
   blank_opening_comments(text);
   const std::string_view start = trim(without_byte_order_mark(text));
+  const bool is_empty = start.empty() && !input;
   if (starts_json(start) && input) {
     read_values(input, std::move(text));
   } else if (!contains(start, std::string_view("\0", 1))) {
@@ -126,8 +127,8 @@ void Importer::read(std::istream& input, std::string_view name) {
   end_run();
   if (input.bad()) throw Error(fmt::format("{}: it cannot be read", name));
   if (pieces_ == 0)
-    throw Unrecognised(fmt::format(
-        "{}: {}; {}", name, is_blank(start) && !input ? "it is empty" : "its content is not recognised", kExpected));
+    throw Unrecognised(
+        fmt::format("{}: {}; {}", name, is_empty ? "it is empty" : "its content is not recognised", kExpected));
   std::ranges::move(agent_->notes(), std::back_inserter(afterwards_));
 }
 
