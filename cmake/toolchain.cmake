@@ -18,3 +18,6 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
   add_compile_options(-Wno-deprecated-declarations)  # It fires inside the std::stable_sort of g++ 12.
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  add_compile_options(-Wno-inconsistent-missing-override)  # See on_trailer_field_impl in src/net/connection.cpp.
+endif()

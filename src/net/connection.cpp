@@ -65,6 +65,9 @@ class Parser final : public http::basic_parser<true> {
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, BeastView /*extensions*/, ErrorCode& /*error*/) override {}
   void on_finish_impl(ErrorCode& /*error*/) override {}
+  // Only a newer Beast has this one, so it cannot say that it overrides.
+  [[maybe_unused]] void on_trailer_field_impl(http::field /*field*/, BeastView /*name*/, BeastView /*value*/,
+                                              ErrorCode& /*error*/) {}
 
   Request& request_;
   bool is_http_11_ = true;
