@@ -76,7 +76,7 @@ void Relay::start(net::Request request) {
 
 void Relay::prepare() {
   if (has_ended_) return;
-  Core& core = worker_.core();
+  const Core& core = worker_.core();
   if (protocol_ && core.capture.slot_reads > 0 && since(sent_) < kLongestWaitForSlot) {
     if (!timer_) timer_.emplace(worker_.loop(), [this] { prepare(); });
     timer_->expire_after(std::chrono::milliseconds(1));
@@ -96,7 +96,7 @@ void Relay::prepare() {
 }
 
 void Relay::open_leg() {
-  Core& core = worker_.core();
+  const Core& core = worker_.core();
   if (is_native_) {
     leg_ = make_native_leg(worker_, record_);
   } else {
