@@ -7,7 +7,8 @@ endif()
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
 if(HAVE_MOLD)
-  add_link_options(-fuse-ld=mold)
+  # Otherwise mold returns before its child has exited, and the step that runs the program may find it busy.
+  add_link_options(-fuse-ld=mold LINKER:--no-fork)
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
