@@ -13,9 +13,10 @@
 namespace tooltrace::store {
 namespace {
 
-/// A gateway that prunes all day holds the lock briefly. A command's longer steps write each index page less often.
-constexpr std::size_t kRowsInGatewayStep = 512;
-constexpr std::size_t kRowsInCommandStep = 4096;
+constexpr std::size_t kRowsInRound = 512;
+/// A gateway that prunes all day holds the lock for one round. A command's longer steps write each index page less
+/// often.
+constexpr std::chrono::milliseconds kCommandStep{40};
 /// Of a conversation. Counting them would cost a round trip.
 constexpr std::size_t kUsualEntries = 16;
 constexpr EntryId kNoLimit = std::numeric_limits<EntryId>::max();
@@ -89,9 +90,14 @@ class Removal {
     if (is_cancelled_ && is_cancelled_()) throw Cancelled();
   }
 
+  bool has_time_left(std::chrono::steady_clock::time_point start) {
+    if (is_cancelled_) return false;
+    database_.integer("SELECT 1");  // PostgreSQL has only queued the statements until one needs an answer.
+    return std::chrono::steady_clock::now() - start < kCommandStep;
+  }
+
   /// `work` gives about the number of rows that it changed.
   void in_steps(std::span<const std::int64_t> items, const std::function<std::size_t(std::int64_t)>& work) {
-    const std::size_t most_rows = is_cancelled_ ? kRowsInGatewayStep : kRowsInCommandStep;
     for (auto item = items.begin(); item != items.end();) {
       check_cancellation();
       Transaction transaction(database_, Access::write);
@@ -99,7 +105,9 @@ class Removal {
       database_.run(
           "UPDATE state SET highest_removed = (SELECT max(id) FROM entries) WHERE highest_removed < (SELECT max(id) "
           "FROM entries)");
-      for (std::size_t rows = 0; item != items.end() && rows < most_rows; ++item) rows += work(*item);
+      do {
+        for (std::size_t rows = 0; item != items.end() && rows < kRowsInRound; ++item) rows += work(*item);
+      } while (item != items.end() && has_time_left(start));
       transaction.commit();
       // SQLite's lock has no queue, so a waiting gateway needs a gap to find.
       if (item != items.end()) std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) / 2);
