@@ -181,7 +181,7 @@ TEST(Import, WhatTheRealCurlPrints) {
       const std::string command = fmt::format("curl {} {}{} -d {}", flags, hosted.url(), kChatPath, shell_word(body));
       const std::string printed = run_shell(command + " 2>&1").out;
       expect_outcome(printed, expected);
-      expect_outcome("$ " + command + "\n" + printed, expected);
+      expect_outcome(fmt::format("$ {}\n{}", command, printed), expected);
     }
   }
 }
