@@ -85,7 +85,7 @@ std::string Metrics::text() const {
   text += single("recorded_late_total", "counter", "Those that had to wait for the store after their answer.",
                  recorded_late);
   text += single("unrecorded_total", "counter", "Exchanges that could not be stored.", unrecorded);
-  text += single("store_up", "gauge", "0 from a failure to record until the next commit.", is_store_behind ? 0 : 1);
+  text += single("store_up", "gauge", "0 from a failure to record until it has caught up.", is_store_behind ? 0 : 1);
   text += single("pruned_conversations_total", "counter", "Conversations that --keep has removed.", pruned);
 
   const std::scoped_lock lock(mutex_);

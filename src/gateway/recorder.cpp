@@ -43,6 +43,8 @@ std::size_t count_exchanges(const std::vector<Recorder::Job>& jobs) {
   return static_cast<std::size_t>(std::ranges::count_if(jobs, &Recorder::Job::is_exchange));
 }
 
+bool is_late(const Recorder::Job& job) { return job.is_exchange() && job.loop == nullptr; }
+
 }  // namespace
 
 Recorder::Recorder(store::Store& store, Log& log, Metrics& metrics)
@@ -53,10 +55,10 @@ Recorder::Recorder(store::Store& store, Log& log, Metrics& metrics)
       thread_([this] { run(); }) {}
 
 void Recorder::submit(Job job) {
-  // An attempt to reach the store may take seconds, and no answer waits for that twice.
-  if (is_behind()) release({&job, 1}, false);
   {
     const std::scoped_lock lock(mutex_);
+    // An attempt to reach the store may take seconds, and no answer waits for that twice.
+    if (is_store_failing_) release({&job, 1}, false);
     waiting_.push_back(std::move(job));
   }
   wake_.notify_one();
@@ -129,8 +131,9 @@ bool Recorder::begin(std::vector<Job>& jobs) {
   } catch (const store::Busy& obstacle) {
     if (is_stopping_) throw;
     store_.database().roll_back();
-    if (!metrics_.is_store_behind.exchange(true))
+    if (!is_behind())
       log_.say(fmt::format("exchanges wait in memory until they can be recorded, because of {}", obstacle.what()));
+    fall_behind();
     std::size_t bytes = 0;
     auto excess =
         std::ranges::find_if(jobs, [&bytes](const Job& job) { return (bytes += job.bytes) > kMostBytesHeldBack; });
@@ -139,8 +142,6 @@ bool Recorder::begin(std::vector<Job>& jobs) {
     jobs.erase(excess, jobs.end());
     if (!dropped.empty()) give_up(dropped, obstacle.what());
     release(jobs, false);
-    const std::scoped_lock lock(mutex_);
-    release(waiting_, false);
     return false;
   }
 }
@@ -156,18 +157,32 @@ void Recorder::write(std::vector<Job>& jobs) {
   }
   journal_.writer().commit();
   is_tidy_ = false;
-  const auto is_late = [](const Job& job) { return job.is_exchange() && job.loop == nullptr; };
   const auto late = static_cast<std::size_t>(std::ranges::count_if(jobs, is_late));
   metrics_.recorded += count_exchanges(jobs);
   metrics_.recorded_late += late;
-  if (is_behind()) {
-    metrics_.is_store_behind = false;
-    log_.tell(fmt::format("recording has resumed: {} recorded late, and {} not at all", counted(late, "exchange"),
-                          std::exchange(gap_, 0)));
-  }
+  late_ += late;
+  if (is_behind()) catch_up();
   log_.flush();
   release(jobs, true);
   jobs.clear();
+}
+
+void Recorder::fall_behind() {
+  metrics_.is_store_behind = true;
+  const std::scoped_lock lock(mutex_);
+  is_store_failing_ = true;
+  release(waiting_, false);
+}
+
+void Recorder::catch_up() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_store_failing_ = false;
+    if (std::ranges::any_of(waiting_, is_late)) return;
+  }
+  metrics_.is_store_behind = false;
+  log_.tell(fmt::format("recording has resumed: {} recorded late, and {} not at all",
+                        counted(std::exchange(late_, 0), "exchange"), std::exchange(gap_, 0)));
 }
 
 void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
@@ -178,7 +193,7 @@ void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
   const bool is_new_gap = gap_ == 0;
   gap_ += count_exchanges(jobs);
   metrics_.unrecorded += count_exchanges(jobs);
-  metrics_.is_store_behind = true;
+  fall_behind();
   if (is_new_gap || is_stopping_ || net::Clock::now() >= next_complaint_) {
     next_complaint_ = net::Clock::now() + kComplaintInterval;
     log_.say(fmt::format("NOT RECORDED: {} so far, because of {}", counted(gap_, "exchange"), cause));

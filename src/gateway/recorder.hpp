@@ -63,6 +63,10 @@ class Recorder {
   bool begin(std::vector<Job>& jobs);
   void write(std::vector<Job>& jobs);
   void give_up(std::vector<Job>& jobs, std::string_view cause);
+  /// Lets answers go without their record, until the next commit.
+  void fall_behind();
+  /// After a commit. Answers wait for their record again, and the outage ends once all that went ahead are stored.
+  void catch_up();
 
   void tidy();
 
@@ -75,13 +79,15 @@ class Recorder {
   /// From a batch that failed, for the next one.
   std::vector<Job> environments_due_;
   bool is_tidy_ = true;
-  /// The exchanges that were lost since the last commit.
+  /// The exchanges that this outage has lost, and those that it has delayed.
   std::size_t gap_ = 0;
+  std::size_t late_ = 0;
   net::Clock::time_point next_complaint_;
 
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Job> waiting_;
+  bool is_store_failing_ = false;
   std::atomic<bool> is_stopping_ = false;
   std::thread thread_;
 };

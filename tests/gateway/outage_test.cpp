@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <memory>
 #include <mutex>
@@ -79,8 +80,11 @@ TEST_P(Outage, ALockedStoreDelaysTheRecordButNotTheTraffic) {
   {
     const store::Transaction lock(other.database(), store::Access::write);
     other.catch_up();
-    for (int count = 0; count < 20; ++count) EXPECT_TRUE(relays(gateway));
+    for (int count = 0; count < 10; ++count) EXPECT_TRUE(relays(gateway));
     gateway.await_log("exchanges wait in memory");
+    // By then the recorder is trying again with the first ten, so the rest are left for a second commit.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    for (int count = 0; count < 10; ++count) EXPECT_TRUE(relays(gateway));
     EXPECT_EQ(gateway.metric("store_up"), 0);
   }
   gateway.await_log("recording has resumed: 20 exchanges recorded late, and 0 not at all");
