@@ -39,6 +39,7 @@ layer(experiment USES gateway LIBRARIES Boost::headers PkgConfig::re2)
 layer(report USES experiment redact LIBRARIES Boost::headers)
 layer(viewer USES report)
 layer(cli USES artifact gateway import launch report simulator viewer LIBRARIES CLI11::CLI11)
+include(cmake/catalog.cmake)
 include(cmake/page.cmake)
 target_compile_definitions(cli PRIVATE TOOLTRACE_VERSION="${PROJECT_VERSION}")
 

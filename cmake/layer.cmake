@@ -1,3 +1,11 @@
+# Most of the time that a small file takes to compile goes into these headers, so all layers share one parsed copy.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(common_headers PRIVATE fmt::fmt)
+set(common_headers <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory> <optional> <set> <span> <sstream>
+                   <string> <thread> <unordered_map> <unordered_set> <vector> <fmt/format.h>)
+target_precompile_headers(common_headers PRIVATE ${common_headers})
+
 # One library for one folder of src/. Its headers are reachable only through a link that its users inherit, so
 # including a folder that is not among USES, directly or through them, does not compile.
 function(layer name)
@@ -9,6 +17,7 @@ function(layer name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${include_root})
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
+  target_precompile_headers(${name} REUSE_FROM common_headers)
 endfunction()
 
 # Gives a layer the headers of a library that it loads when it first needs it, and as `macro` the name to load.

@@ -1,20 +1,37 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
-
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS kit/*.cpp *_test.cpp)
-list(FILTER sources EXCLUDE REGEX node_modules)
-add_executable(tests_of_tooltrace ${sources})
-add_dependencies(tests_of_tooltrace tooltrace)
-target_include_directories(tests_of_tooltrace PRIVATE .)
-target_link_libraries(tests_of_tooltrace PRIVATE cli GTest::gmock_main nlohmann_json::nlohmann_json ${RAPIDCHECK})
 find_program(PG_CONFIG pg_config REQUIRED)
 execute_process(COMMAND ${PG_CONFIG} --bindir OUTPUT_VARIABLE postgres_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
-set_source_files_properties(kit/postgres.cpp PROPERTIES COMPILE_DEFINITIONS "POSTGRES_DIR=\"${postgres_folder}\"")
+include(GoogleTest)
+
 # The tests wait for the compiler far longer than for themselves.
-target_compile_options(tests_of_tooltrace PRIVATE -O0)
+add_compile_options(-O0)
+
+add_library(test_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(test_headers PRIVATE fmt::fmt GTest::gmock nlohmann_json::nlohmann_json)
+target_precompile_headers(test_headers PRIVATE ${common_headers} <gmock/gmock.h> <nlohmann/json.hpp>)
+
+file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
+add_library(kit STATIC ${sources})
+target_include_directories(kit PUBLIC .)
+target_link_libraries(kit PUBLIC cli GTest::gmock nlohmann_json::nlohmann_json ${RAPIDCHECK})
+target_precompile_headers(kit REUSE_FROM test_headers)
+set_source_files_properties(kit/postgres.cpp PROPERTIES COMPILE_DEFINITIONS "POSTGRES_DIR=\"${postgres_folder}\"")
 set_source_files_properties(kit/files.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-include(GoogleTest)
-gtest_discover_tests(tests_of_tooltrace DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 180)
+# Each folder is one program, and the label of its tests.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH layer)
+  set(program tests_of_${layer})
+  if(NOT TARGET ${program})
+    add_executable(${program})
+    add_dependencies(${program} tooltrace)
+    target_link_libraries(${program} PRIVATE kit GTest::gmock_main)
+    target_precompile_headers(${program} REUSE_FROM test_headers)
+    gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180 LABELS ${layer})
+  endif()
+  target_sources(${program} PRIVATE ${source})
+endforeach()

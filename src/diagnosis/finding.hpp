@@ -19,10 +19,9 @@ inline constexpr std::array kBoundaries = {Boundary::request, Boundary::runtime,
 
 std::string_view name_of(Boundary boundary);
 
+/// The names in catalog.def. The build copies them out, so that editing a sentence there recompiles only finding.cpp.
 enum class Code : std::uint8_t {
-#define FINDING(name, code, meaning, next) name,
-#include "diagnosis/catalog.def"
-#undef FINDING
+#include "finding_names.inc"
 };
 
 struct CatalogEntry {
