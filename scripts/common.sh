@@ -61,6 +61,21 @@ need_node() {
   done
 }
 
+# need_python NAME...: for each, an environment with the packages of tests/servers/requirements/NAME.txt, and torch.
+need_python() {
+  need_conda uv uv
+  need_conda torch python=3.12 'pytorch=2.13.0=cpu_generic*' 'torchvision=0.28.0=cpu*'
+  local name prefix pins
+  for name in "$@"; do
+    prefix=$tools/python-$name pins=$root/tests/servers/requirements/$name.txt
+    cmp -s "$pins" "$prefix/requirements.txt" && continue
+    say "installing the Python packages of $name into $prefix"
+    "$tools/uv/bin/uv" venv --quiet --clear --system-site-packages --python "$tools/torch/bin/python" "$prefix"
+    "$tools/uv/bin/uv" pip install --quiet --system-certs --no-deps --python "$prefix/bin/python" --requirement "$pins"
+    cp "$pins" "$prefix/requirements.txt"
+  done
+}
+
 # build PRESET TARGET: silent if the target is up to date. Any target but tooltrace switches the tests on.
 build() (
   local folder=build/$1 options=()

@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const root = join(import.meta.dirname, "../..");
-export const program = join(root, "build/release/tooltrace");
+export const program = process.env.PROGRAM_UNDER_TEST ?? join(root, "build/release/tooltrace");
 const template = join(root, "../shared/scripted-model/deepseek-v4.jinja");
 
 export const needsTemplate = { skip: existsSync(template) ? false : "../shared/scripted-model is absent" };
@@ -28,7 +28,7 @@ export const invoke = (name, parameters) =>
 export const block = (...invokes) => `\n\n<｜DSML｜tool_calls>\n${invokes.join("\n")}\n</｜DSML｜tool_calls>`;
 export const withoutWrapper = (...invokes) => `\n\n${invokes.join("\n")}\n</｜DSML｜tool_calls>`;
 
-function start(scope, command, args, env = {}) {
+export function start(scope, command, args, env = {}) {
   const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ["ignore", "ignore", "pipe"] });
   const started = { log: "", child };
   child.stderr.on("data", (bytes) => (started.log += bytes));
@@ -38,14 +38,14 @@ function start(scope, command, args, env = {}) {
   return started;
 }
 
-async function until(started, isReady) {
+export async function until(started, isReady) {
   while (!(await isReady())) {
     assert.equal(started.child.exitCode, null, started.log);
     await sleep(20);
   }
 }
 
-const answers = (url) =>
+export const answers = (url) =>
   fetch(url).then(
     (answer) => answer.ok,
     () => false,
