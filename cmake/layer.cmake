@@ -6,15 +6,35 @@ set(common_headers <algorithm> <array> <chrono> <filesystem> <functional> <map> 
                    <string> <thread> <unordered_map> <unordered_set> <vector> <fmt/format.h>)
 target_precompile_headers(common_headers PRIVATE ${common_headers})
 
+# Compiles the files as one unit, so that their headers are read and their templates instantiated once. CMake's own unity
+# build will not do: its absolute paths defeat ccache, and clang's analyzer looks into included files only under this name.
+function(add_unit target name)
+  set(unit ${PROJECT_BINARY_DIR}/units/UnifiedSource-${name}.cpp)
+  set(includes "")
+  foreach(source IN LISTS ARGN)
+    file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/units ${source})
+    string(APPEND includes "#include \"${path}\"\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${unit} CONTENT "${includes}")
+  target_sources(${target} PRIVATE ${unit} $<$<BOOL:${TOOLTRACE_LINT}>:${ARGN}>)
+endfunction()
+
 # One library for one folder of src/. Its headers are reachable only through a link that its users inherit, so
-# including a folder that is not among USES, directly or through them, does not compile.
+# including a folder that is not among USES, directly or through them, does not compile. The folder is one unit,
+# except that the files whose names start with a word of APART make a unit for that word.
 function(layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES;APART")
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   set(include_root ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${include_root})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${include_root}/${name} SYMBOLIC)
-  add_library(${name} STATIC ${sources})
+  add_library(${name} STATIC)
+  foreach(word IN LISTS arg_APART)
+    file(GLOB group ${PROJECT_SOURCE_DIR}/src/${name}/${word}*.cpp)
+    list(REMOVE_ITEM sources ${group})
+    add_unit(${name} ${name}-${word} ${group})
+  endforeach()
+  add_unit(${name} ${name} ${sources})
   target_include_directories(${name} PUBLIC ${include_root})
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   target_precompile_headers(${name} REUSE_FROM common_headers)

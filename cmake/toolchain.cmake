@@ -16,6 +16,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # RE2 brings -pthread to some layers. A precompiled header is valid only if all have it.
 add_compile_options(-pthread)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage)  # It takes the files of a unit for headers.
+elseif(CCACHE)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)  # Clang's hold paths and times, so ccache cannot share them.
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)  # Both misfire inside std::string and std::optional.
 endif()

@@ -18,7 +18,7 @@
 namespace tooltrace::cli {
 namespace {
 
-struct Flags {
+struct BundleFlags {
   std::vector<std::string> inputs;
   StoreFlag store;
   std::string output;
@@ -27,7 +27,7 @@ struct Flags {
   std::vector<std::string> environment;
 };
 
-int bundle(const Flags& flags) {
+int bundle(const BundleFlags& flags) {
   if (flags.output.empty()) throw Error("name the folder to write with --output DIR");
   require_known_server(flags.server);
   const redact::Kinds kept = redact::kinds_named(flags.keep);
@@ -60,7 +60,7 @@ int bundle(const Flags& flags) {
 }  // namespace
 
 Command bundle_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<BundleFlags>();
   return {.name = "bundle",
           .summary = "Write a redacted report for an issue. Exits 1 if redaction changed the verdict",
           .example =

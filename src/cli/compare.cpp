@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Flags {
+struct CompareFlags {
   std::vector<std::string> runs;
   FormatFlag format{{"table", "json", "markdown"}};
 };
@@ -45,7 +45,7 @@ experiment::Side side_of(const std::string& path, bool is_other) {
   return side;
 }
 
-int compare(const Flags& flags) {
+int compare(const CompareFlags& flags) {
   if (flags.runs.empty() || flags.runs.size() > 2) throw Error("name two folders that tooltrace matrix wrote");
   const std::string format = flags.format.resolve();
   const experiment::Side first = side_of(flags.runs[0], false);
@@ -60,7 +60,7 @@ int compare(const Flags& flags) {
 }  // namespace
 
 Command compare_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<CompareFlags>();
   return {
       .name = "compare",
       .summary = "Set two matrix runs against each other, raw with raw and parsed with parsed. Exits 1 if they differ",

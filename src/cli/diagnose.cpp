@@ -15,7 +15,7 @@
 namespace tooltrace::cli {
 namespace {
 
-struct Flags {
+struct DiagnoseFlags {
   std::vector<std::string> inputs;
   StoreFlag store;
   std::string server;
@@ -24,7 +24,7 @@ struct Flags {
   bool expect_call = false;
 };
 
-int diagnose(const Flags& flags) {
+int diagnose(const DiagnoseFlags& flags) {
   diagnosis::Diagnoser diagnoser({.expect_call = flags.expect_call});
   require_known_server(flags.server);
   Subject subject(flags.inputs, flags.store, flags.server);
@@ -44,7 +44,7 @@ int diagnose(const Flags& flags) {
 }  // namespace
 
 Command diagnose_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<DiagnoseFlags>();
   return {
       .name = "diagnose",
       .summary = "Name the boundary that lost a call. Exits 0 if healthy, 1 if broken, 3 if inconclusive",

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kRejected = 1;
 
-struct Flags {
+struct DsmlFlags {
   std::string file = "-";
   std::string dialect{dsml::kDefaultDialect};
   std::string mode = "thinking";
@@ -27,7 +27,7 @@ struct Flags {
   }
 };
 
-int encode(const Flags& flags) {
+int encode(const DsmlFlags& flags) {
   const dsml::Dialect& dialect = dsml::dialect_named(flags.dialect);
   const bool thinking = flags.thinking();
   const std::string input = read_text_file(flags.file);
@@ -44,7 +44,7 @@ int encode(const Flags& flags) {
   return 0;
 }
 
-int parse(const Flags& flags) {
+int parse(const DsmlFlags& flags) {
   const dsml::Dialect& dialect = dsml::dialect_named(flags.dialect);
   const bool thinking = flags.thinking();
   const std::string input = read_text_file(flags.file);
@@ -68,7 +68,7 @@ int parse(const Flags& flags) {
 }  // namespace
 
 Command dsml_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<DsmlFlags>();
   std::vector<Option> options = {{"file", &flags->file, "FILE", "The input (default: standard input)"},
                                  dialect_option(flags->dialect),
                                  {"--mode", &flags->mode, "MODE", "thinking (the default) or chat"}};

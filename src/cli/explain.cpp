@@ -17,7 +17,7 @@ namespace {
 using diagnosis::KnownFault;
 using diagnosis::report_url;
 
-struct Flags {
+struct ExplainFlags {
   std::string code;
   bool markdown = false;
 };
@@ -53,7 +53,7 @@ std::string markdown(const std::string& code) {
   return findings.own_markdown() + (known.rows.empty() ? "" : "\n## Known faults\n\n" + known.own_markdown());
 }
 
-int explain(const Flags& flags) {
+int explain(const ExplainFlags& flags) {
   if (!flags.code.empty() && !diagnosis::code_named(flags.code))
     throw Error(fmt::format("no finding has the code \"{}\". tooltrace explain lists them", flags.code));
   if (flags.markdown) {
@@ -69,7 +69,7 @@ int explain(const Flags& flags) {
 }  // namespace
 
 Command explain_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ExplainFlags>();
   return {.name = "explain",
           .summary = "Say what a finding means, and which public reports show it",
           .example = "tooltrace explain reasoning-missing",

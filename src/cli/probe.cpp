@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 using experiment::Lab;
 using experiment::Probed;
 
-struct Flags {
+struct ProbeFlags {
   std::vector<std::string> urls;
   TargetFlags target;
   FormatFlag format{{"table", "json", "markdown", "junit"}};
@@ -35,7 +35,7 @@ struct Flags {
 
 class Probing {
  public:
-  explicit Probing(const Flags& flags) : flags_(flags), protocol_(protocol_from(flags.protocol)) {
+  explicit Probing(const ProbeFlags& flags) : flags_(flags), protocol_(protocol_from(flags.protocol)) {
     if (!flags.baseline.empty()) baseline_ = experiment::read_run(flags.baseline, "probe");
     std::vector<gateway::Options> options;
     options.reserve(flags.urls.size());
@@ -133,7 +133,7 @@ class Probing {
     return list;
   }
 
-  const Flags& flags_;
+  const ProbeFlags& flags_;
   Protocol protocol_;
   std::string baseline_;
   std::vector<std::unique_ptr<Lab>> labs_;
@@ -143,7 +143,7 @@ class Probing {
   fs::path folder_;
 };
 
-int probe(const Flags& flags) {
+int probe(const ProbeFlags& flags) {
   if (flags.urls.empty() || flags.urls.size() > 2)
     throw Error("name one server or two, such as: tooltrace probe http://127.0.0.1:8000");
   if (flags.parser_only && protocol_from(flags.protocol) != Protocol::chat)
@@ -157,7 +157,7 @@ int probe(const Flags& flags) {
 }  // namespace
 
 Command probe_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ProbeFlags>();
   return {.name = "probe",
           .summary =
               "Check that a server can carry a tool loop. Exits 0 if it can, 1 if a check fails, 3 if one is not shown",

@@ -22,9 +22,9 @@ namespace {
 
 using experiment::Trial;
 
-constexpr std::int64_t kMostRepeats = 1000;
+constexpr std::int64_t kMostReplays = 1000;
 
-struct Flags {
+struct ReplayFlags {
   std::vector<std::string> inputs;
   std::int64_t exchange = -1;
   std::string upstream;
@@ -37,7 +37,8 @@ struct Flags {
   bool json = false;
 };
 
-std::vector<std::string> changes_of(const Flags& flags, const experiment::Variation& variation, bool is_elsewhere) {
+std::vector<std::string> changes_of(const ReplayFlags& flags, const experiment::Variation& variation,
+                                    bool is_elsewhere) {
   std::vector<std::string> changes = variation.described();
   if (flags.native) changes.emplace_back("--native");
   if (flags.mending.fix) changes.emplace_back("--fix");
@@ -57,8 +58,8 @@ std::string summary_of(const Trial& original, const std::vector<Trial>& replays)
   return text;
 }
 
-int replay(const Flags& flags) {
-  if (flags.repeats < 1 || flags.repeats > kMostRepeats) throw Error("--repeat must be from 1 to 1000");
+int replay(const ReplayFlags& flags) {
+  if (flags.repeats < 1 || flags.repeats > kMostReplays) throw Error("--repeat must be from 1 to 1000");
   experiment::Variation variation = flags.variation.resolve();
   variation.model = flags.target.model();
   Subject subject(flags.inputs, flags.target.store());
@@ -122,7 +123,7 @@ int replay(const Flags& flags) {
 }  // namespace
 
 Command replay_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ReplayFlags>();
   const std::vector<Option> own = {
       {"--upstream", &flags->upstream, "URL", "Send it here (default: where it was recorded; a file has no default)",
        true},

@@ -27,7 +27,7 @@ namespace fs = std::filesystem;
 using experiment::Pair;
 using experiment::Trial;
 
-struct Flags {
+struct ReproFlags {
   std::vector<std::string> inputs;
   std::string folder;
   std::int64_t exchange = -1;
@@ -41,11 +41,11 @@ struct Flags {
   std::int64_t budget = 60;
 };
 
-void require_repeats(const Flags& flags) {
+void require_repeats(const ReproFlags& flags) {
   if (flags.repeats < 1 || flags.budget < 1) throw Error("--repeat and --max-requests must be 1 or more");
 }
 
-std::vector<Pair> targets_of(const Flags& flags, const experiment::Recording& recording, std::int64_t number) {
+std::vector<Pair> targets_of(const ReproFlags& flags, const experiment::Recording& recording, std::int64_t number) {
   const trace::Exchange& failed = recording.exchange(number);
   const std::string recorded_url = experiment::base_url_of(failed);
   const std::vector<std::string> urls = flags.upstreams.empty() ? std::vector{recorded_url} : flags.upstreams;
@@ -69,7 +69,7 @@ std::vector<Pair> targets_of(const Flags& flags, const experiment::Recording& re
   return targets;
 }
 
-int freeze(const Flags& flags) {
+int freeze(const ReproFlags& flags) {
   if (flags.output.empty()) throw Error("name the folder to write with --output DIR");
   Subject subject(flags.inputs, flags.target.store());
   const experiment::Recording recording = subject.recording();
@@ -93,7 +93,7 @@ int freeze(const Flags& flags) {
 }
 
 /// The folder is a file like any other, so it may choose only where no key of the user's can leak.
-std::vector<std::string> urls_to_check(const Flags& flags, const std::vector<Pair>& pairs) {
+std::vector<std::string> urls_to_check(const ReproFlags& flags, const std::vector<Pair>& pairs) {
   if (!flags.upstreams.empty() && flags.upstreams.size() != pairs.size())
     throw Error(fmt::format("the folder has {}, so give as many --upstream", counted(pairs.size(), "server")));
   std::vector<std::string> urls;
@@ -114,7 +114,7 @@ std::vector<std::string> urls_to_check(const Flags& flags, const std::vector<Pai
   return urls;
 }
 
-int check(const Flags& flags) {
+int check(const ReproFlags& flags) {
   if (flags.folder.empty()) throw Error("name the folder that tooltrace repro freeze or tooltrace probe wrote");
   require_repeats(flags);
   const std::string format = flags.format.resolve();
@@ -152,7 +152,7 @@ int check(const Flags& flags) {
 }
 
 /// Only `base_url`, `protocol` and `failing` are set.
-std::pair<Pair, diagnosis::Code> failure_to_shrink(const Flags& flags) {
+std::pair<Pair, diagnosis::Code> failure_to_shrink(const ReproFlags& flags) {
   if (flags.upstreams.size() > 1) throw Error("shrink takes one --upstream");
   const bool is_frozen =
       flags.inputs.size() == 1 && fs::exists(fs::path(flags.inputs[0]) / experiment::kFrozenManifest);
@@ -188,7 +188,7 @@ diagnosis::Code visible_reasoning_fault(const Trial& trial) {
       "and repro check show it by a pair");
 }
 
-int shrink(const Flags& flags) {
+int shrink(const ReproFlags& flags) {
   require_repeats(flags);
   const auto failure = failure_to_shrink(flags);
   const Pair& pair = failure.first;
@@ -239,7 +239,7 @@ int shrink(const Flags& flags) {
 }  // namespace
 
 Command repro_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ReproFlags>();
   const Option input{"input", &flags->inputs, "ID|FILE...", "A recorded conversation (default: the latest), or files"};
   const Option exchange{"--exchange", &flags->exchange, "N", "Which request (default: the one that failed)", true};
   const Option upstream{"--upstream", &flags->upstreams, "URL", "A server (default: the recorded one; repeatable)",

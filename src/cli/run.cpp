@@ -30,7 +30,7 @@ constexpr std::string_view kUsualModel = "deepseek-v4-pro";
 constexpr std::size_t kMostTroubleBytes = 2000;
 constexpr int kInconclusive = 3;
 
-struct Flags {
+struct RunFlags {
   GatewayFlags gateway{"127.0.0.1:0", "auto"};
   std::vector<std::string> command;
   std::string agent;
@@ -90,7 +90,7 @@ struct Diagnosed {
   std::string subject;
 };
 
-Diagnosed diagnose(const Flags& flags, std::optional<store::EntryId> source) {
+Diagnosed diagnose(const RunFlags& flags, std::optional<store::EntryId> source) {
   if (!source) return {};
   diagnosis::Diagnoser diagnoser({.expect_call = flags.expect_call});
   store::Store store = flags.gateway.store().open();
@@ -115,7 +115,7 @@ Diagnosed diagnose(const Flags& flags, std::optional<store::EntryId> source) {
           fmt::format("this run (conversation {})", places.at(static_cast<std::size_t>(shown - 1)).first)};
 }
 
-int run(Flags& flags) {
+int run(RunFlags& flags) {
   if (flags.command.empty())
     throw Error("name the agent to run after --, such as: tooltrace run --upstream URL -- claude");
   flags.gateway.assume_usual_key_variable();
@@ -170,7 +170,7 @@ int run(Flags& flags) {
 }  // namespace
 
 Command run_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<RunFlags>();
   std::vector<Option> options = flags->gateway.options();
   options.insert(
       options.end(),

@@ -20,7 +20,7 @@
 namespace tooltrace::cli {
 namespace {
 
-struct Flags {
+struct ServeFlags {
   GatewayFlags gateway{"127.0.0.1:8787", "off"};
   std::string token_variable;
   bool upstream_checks_keys = false;
@@ -44,7 +44,7 @@ gateway::Retention retention_of(const std::vector<std::string>& limits) {
   return retention;
 }
 
-gateway::Options options_of(const Flags& flags) {
+gateway::Options options_of(const ServeFlags& flags) {
   if (flags.drain_seconds < 0 || flags.drain_seconds > 86'400)
     throw Error("--drain-timeout must be from 0 to 86400 seconds");
   if (flags.most_connections < 1) throw Error("--max-connections must be 1 or more");
@@ -61,7 +61,7 @@ gateway::Options options_of(const Flags& flags) {
   return options;
 }
 
-int serve(const Flags& flags) {
+int serve(const ServeFlags& flags) {
   gateway::Options options = options_of(flags);
   const ViewerAccess viewer = mount_viewer(options, flags.gateway.store());
   prepare_to_serve();
@@ -82,7 +82,7 @@ int serve(const Flags& flags) {
 }  // namespace
 
 Command serve_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ServeFlags>();
   return {
       .name = "serve",
       .summary = "Relay an agent's requests to a server, and record them",

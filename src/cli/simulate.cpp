@@ -25,7 +25,7 @@ using simulator::kServers;
 constexpr std::int64_t kLongestLatency = 600'000;
 constexpr std::int64_t kLatencyForOverlap = 20;
 
-struct Flags {
+struct SimulateFlags {
   std::string server;
   std::string listen = "127.0.0.1:8788";
   std::string script;
@@ -75,7 +75,7 @@ std::shared_ptr<simulator::Playback> load_playback(const std::string& path, std:
   return playback;
 }
 
-simulator::FaultPlan plan_faults(const Flags& flags) {
+simulator::FaultPlan plan_faults(const SimulateFlags& flags) {
   const double rate = parse_number<double>(flags.rate).value_or(-1);
   if (!(rate >= 0) || rate > 1) throw Error("--rate must be from 0 to 1, such as 0.3");
   if (flags.faults.empty() && (rate < 1 || !flags.conditions.empty())) throw Error("--rate and --when need a --fault");
@@ -85,7 +85,7 @@ simulator::FaultPlan plan_faults(const Flags& flags) {
   return plan;
 }
 
-int simulate(Flags& flags) {
+int simulate(SimulateFlags& flags) {
   if (flags.lists_faults) return list_faults(flags.markdown);
   if (!flags.replay.empty() && (!flags.script.empty() || !flags.faults.empty()))
     throw Error("--replay serves the recording as it is, so it takes no --script or --fault");
@@ -110,7 +110,7 @@ int simulate(Flags& flags) {
 }  // namespace
 
 Command simulate_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<SimulateFlags>();
   return {.name = "simulate",
           .summary = "Stand in for a server, with no model behind it",
           .example = "tooltrace simulate --server vllm --fault leak --when stream --rate 0.3",

@@ -20,7 +20,7 @@
 namespace tooltrace::cli {
 namespace {
 
-struct Flags {
+struct TracesFlags {
   StoreFlag store;
   std::string id;
   std::vector<std::string> arguments;
@@ -32,7 +32,7 @@ struct Flags {
   bool dry_run = false;
 };
 
-int list(const Flags& flags) {
+int list(const TracesFlags& flags) {
   if (flags.limit < 1) throw Error("--limit must be 1 or more");
   const report::Terminal terminal = report::Terminal::of(STDOUT_FILENO);
   json::Array rows;
@@ -63,7 +63,7 @@ int list(const Flags& flags) {
   return 0;
 }
 
-int show(const Flags& flags) {
+int show(const TracesFlags& flags) {
   store::Store store = flags.store.open();
   store::Reader reader(store);
   report::Transcript transcript(report::Terminal::of(STDOUT_FILENO), flags.all);
@@ -79,7 +79,7 @@ int show(const Flags& flags) {
   return 0;
 }
 
-int export_lines(const Flags& flags) {
+int export_lines(const TracesFlags& flags) {
   if (flags.all && !flags.arguments.empty()) throw Error("give ids or --all, not both");
   store::Store store = flags.store.open();
   store::Reader reader(store);
@@ -94,7 +94,7 @@ int export_lines(const Flags& flags) {
   return 0;
 }
 
-int import_files(const Flags& flags) {
+int import_files(const TracesFlags& flags) {
   if (flags.arguments.empty()) throw Error("name a trace file, or - for standard input");
   store::Store store(flags.store.location(), store::Store::IfMissing::create);
   std::set<store::EntryId> conversations;
@@ -116,7 +116,7 @@ int import_files(const Flags& flags) {
   return 0;
 }
 
-int remove(const Flags& flags) {
+int remove(const TracesFlags& flags) {
   if (flags.arguments.empty()) throw Error("name the conversations to remove. tooltrace traces list shows the ids");
   std::vector<store::EntryId> ids;
   for (const std::string& text : flags.arguments) {
@@ -130,7 +130,7 @@ int remove(const Flags& flags) {
   return 0;
 }
 
-int prune(const Flags& flags) {
+int prune(const TracesFlags& flags) {
   store::Pruning pruning{.dry_run = flags.dry_run};
   if (!flags.older_than.empty()) {
     const std::optional<std::chrono::seconds> age = parse_age(flags.older_than);
@@ -148,9 +148,9 @@ int prune(const Flags& flags) {
 }  // namespace
 
 Command traces_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<TracesFlags>();
   const auto action = [&](std::string name, std::string summary, std::string example, std::vector<Option> options,
-                          int (*run)(const Flags&)) {
+                          int (*run)(const TracesFlags&)) {
     options.push_back(flags->store.option());
     return Command{std::move(name), std::move(summary), "tooltrace traces " + std::move(example), std::move(options),
                    [flags, run] { return run(*flags); }};

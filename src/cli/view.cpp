@@ -22,7 +22,7 @@
 namespace tooltrace::cli {
 namespace {
 
-struct Flags {
+struct ViewFlags {
   std::vector<std::string> inputs;
   StoreFlag store;
   net::ServerOptions server{.threads = 1};
@@ -72,7 +72,7 @@ viewer::Options open_files(const std::vector<std::string>& inputs, const std::fi
   return options;
 }
 
-int view(const Flags& flags) {
+int view(const ViewFlags& flags) {
   const ViewerAccess access;
   const TemporaryFolder folder;
   viewer::Options options;
@@ -102,7 +102,7 @@ int view(const Flags& flags) {
 }  // namespace
 
 Command view_command() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ViewFlags>();
   return {
       .name = "view",
       .summary = "Show in a browser where each call was lost",

@@ -24,22 +24,22 @@ std::optional<std::string_view> result_text(const Track& track) {
   return result == nullptr ? std::nullopt : std::optional<std::string_view>(result->detail);
 }
 
-struct Refusal {
+struct Rejection {
   agents::Refusal kind;
   std::string_view words;
 };
 
-std::optional<Refusal> refusal_of(const Track& track) {
+std::optional<Rejection> refusal_of(const Track& track) {
   const std::string_view result = result_text(track).value_or("");
   // A denial can be followed by an approval, and a tool's own output can look like a refusal.
   const bool dispatched = track.count(Event::dispatched) > 0;
   for (const ClientEvent& event : track.events) {
     const std::string_view words = event.detail.empty() ? result : event.detail;
-    if (event.kind == Event::schema_rejected) return Refusal{agents::Refusal::bad_arguments, words};
-    if (event.kind == Event::permission_denied) return Refusal{agents::Refusal::permission, words};
+    if (event.kind == Event::schema_rejected) return Rejection{agents::Refusal::bad_arguments, words};
+    if (event.kind == Event::permission_denied) return Rejection{agents::Refusal::permission, words};
   }
   const std::optional<agents::Refusal> kind = dispatched || result.empty() ? std::nullopt : agents::refusal_in(result);
-  return kind ? std::optional(Refusal{*kind, result}) : std::nullopt;
+  return kind ? std::optional(Rejection{*kind, result}) : std::nullopt;
 }
 
 class CallCheck {
@@ -50,7 +50,7 @@ class CallCheck {
   [[nodiscard]] std::optional<Finding> run() const {
     if (track_.fitness == Fitness::unfit) return std::nullopt;
     if (track_.fitness == Fitness::undeclared) return check_undeclared();
-    const std::optional<Refusal> refusal = refusal_of(track_);
+    const std::optional<Rejection> refusal = refusal_of(track_);
     if (std::optional<Finding> altered = check_events(refusal.has_value())) return altered;
     if (refusal) return refused(*refusal);
     if (const std::size_t times = track_.count(Event::dispatched); times > 1) {
@@ -122,7 +122,7 @@ class CallCheck {
     return std::nullopt;
   }
 
-  [[nodiscard]] Finding refused(const Refusal& refusal) const {
+  [[nodiscard]] Finding refused(const Rejection& refusal) const {
     if (refusal.kind == agents::Refusal::permission) {
       return error(Code::permission_denied, Boundary::harness,
                    fmt::format("The agent denied permission for {}. That may have been meant.", subject()))

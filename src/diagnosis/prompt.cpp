@@ -13,7 +13,7 @@ namespace tooltrace::diagnosis {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
-constexpr std::size_t kRadius = 100;
+constexpr std::size_t kContext = 100;
 
 class PromptCheck {
  public:
@@ -43,7 +43,7 @@ class PromptCheck {
       if (!contains(prompt_, dsml::kDsml)) {
         return error(Code::prompt_lacks_tools, Boundary::runtime,
                      "The prompt lists the tools, but does not teach DSML.")
-            .show("prompt", around(prompt_, mention, kRadius));
+            .show("prompt", around(prompt_, mention, kContext));
       }
     }
     return std::nullopt;
@@ -87,7 +87,7 @@ class PromptCheck {
     if (namesake == invokes_.end()) {
       return error(Code::prompt_loses_turn, Boundary::runtime, fmt::format("The prompt lacks {}.", subject))
           .show("request", call.arguments)
-          .show("prompt ends", around(prompt_, prompt_.size(), 2 * kRadius));
+          .show("prompt ends", around(prompt_, prompt_.size(), 2 * kContext));
     }
     return error(Code::prompt_loses_turn, Boundary::runtime, fmt::format("The prompt alters {}.", subject))
         .contrast("request", call.arguments, "prompt", namesake->call.arguments);
@@ -108,7 +108,7 @@ class PromptCheck {
       return error(Code::prompt_loses_turn, Boundary::runtime,
                    fmt::format("The prompt lacks the result in message {}.", position(index)))
           .show("request", result.text)
-          .show("prompt", around(prompt_, turn_start_ + kRadius, kRadius));
+          .show("prompt", around(prompt_, turn_start_ + kContext, kContext));
     }
     return std::nullopt;
   }
@@ -131,7 +131,7 @@ class PromptCheck {
                             name_of(message.reasoning.field)))
             .mendable_with(kFix, message.reasoning.field < ReasoningField::thinking_block)
             .show("request", message.reasoning.text)
-            .show("prompt", around(prompt_, prompt_.find(dsml::kAssistant, turn_start_) + kRadius, kRadius));
+            .show("prompt", around(prompt_, prompt_.find(dsml::kAssistant, turn_start_) + kContext, kContext));
   }
 
   [[nodiscard]] std::optional<Finding> check_header() const {
@@ -144,7 +144,7 @@ class PromptCheck {
     if (opened || (results_end != kNowhere && contains(after.substr(results_end), "think>"))) return std::nullopt;
     return error(Code::prompt_lacks_header, Boundary::runtime,
                  "The prompt does not end by opening the assistant's turn.")
-        .show("prompt ends", around(prompt_, prompt_.size(), 2 * kRadius));
+        .show("prompt ends", around(prompt_, prompt_.size(), 2 * kContext));
   }
 
   [[nodiscard]] std::uint32_t position(std::size_t index) const { return request_.history[index].first_item; }

@@ -17,12 +17,12 @@ std::string where_it_stopped(const Message& message) {
 }
 
 Finding with_last_words(Finding finding, const Scene& scene) {
-  constexpr std::size_t kRadius = 160;
+  constexpr std::size_t kEndRadius = 160;
   const Message& message = scene.answer.message;
   std::string_view last = message.text.empty() ? message.reasoning.text : message.text;
   if (!message.calls.empty()) last = message.calls.back().arguments;
   if (last.empty()) last = trim(scene.exchange.answer);
-  finding.show("ends with", around(last, last.size(), kRadius));
+  finding.show("ends with", around(last, last.size(), kEndRadius));
   if (!scene.exchange.error.empty()) finding.show("cause", scene.exchange.error);
   return finding;
 }

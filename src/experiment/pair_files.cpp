@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormat = 1;
+constexpr int kPairFormat = 1;
 
 constexpr std::string_view kReadme = R"(# A frozen failure
 
@@ -98,7 +98,10 @@ void write_frozen(const fs::path& folder, const Frozen& frozen) {
     targets.add(target.add_filled("error", pair.error));
   }
   json::Object manifest;
-  manifest.add("type", "repro").add("format", kFormat).add("private", true).add("cause", describe(frozen.cause).code);
+  manifest.add("type", "repro")
+      .add("format", kPairFormat)
+      .add("private", true)
+      .add("cause", describe(frozen.cause).code);
   manifest.add("summary", frozen.summary).add("difference", frozen.difference).add("targets", targets);
   write_private_file(folder / "README.md", kReadme);
   write_private_file(folder / kFrozenManifest, manifest.text() + "\n");
@@ -112,7 +115,7 @@ Frozen read_frozen(const fs::path& folder) {
   const std::string text = read_whole_file(path);
   const json::Document manifest(text);
   const std::optional<diagnosis::Code> cause = diagnosis::code_named(manifest["cause"].string());
-  if (manifest["format"].integer() != kFormat || !cause || !manifest["targets"].is_filled())
+  if (manifest["format"].integer() != kPairFormat || !cause || !manifest["targets"].is_filled())
     throw Error(fmt::format("{}: it is damaged, or was written by a later tooltrace", path.string()));
   Frozen frozen{*cause, manifest["summary"].string(), manifest["difference"].string()};
   for (const json::Value target : manifest["targets"].items())

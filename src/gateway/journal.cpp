@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kLiveTurns = 4096;
 constexpr std::size_t kLiveBytes = std::size_t{64} << 20U;
-constexpr std::size_t kReaderBudget = std::size_t{32} << 20U;
+constexpr std::size_t kJournalReaderBudget = std::size_t{32} << 20U;
 constexpr std::size_t kMostUnclaimed = 64;
 
 const Message* first_said(const Request& request) {
@@ -25,7 +25,7 @@ Journal::Journal(store::Store& store, std::function<void(const diagnosis::Findin
     : on_finding_(std::move(on_finding)),
       writer_(store),
       turns_(store),
-      reader_(kReaderBudget, store.seed()),
+      reader_(kJournalReaderBudget, store.seed()),
       others_calls_(store) {
   start_diagnosis();
 }

@@ -27,7 +27,7 @@ using diagnosis::Finding;
 
 constexpr std::size_t kBodyBytes = 7000;
 constexpr std::size_t kRunBytes = 24'000;
-constexpr std::size_t kMostOtherFindings = 8;
+constexpr std::size_t kMostOtherFindingsInIssue = 8;
 constexpr std::size_t kValueBytes = 600;
 
 struct Project {
@@ -142,7 +142,7 @@ class Issue {
     std::set<diagnosis::Code> shown = {cause_->code};
     std::string text;
     for (const Finding& other : facts_.verdict.findings) {
-      if (shown.size() > kMostOtherFindings || !shown.insert(other.code).second) continue;
+      if (shown.size() > kMostOtherFindingsInIssue || !shown.insert(other.code).second) continue;
       text += fmt::format("- Also `{}` ({} at {}, exchange {}): {}\n", describe(other.code).code, other.severity(),
                           other.place(), other.exchange, markdown_text(abridge(other.summary, kValueBytes)));
     }

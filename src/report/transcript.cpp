@@ -8,13 +8,13 @@
 namespace tooltrace::report {
 namespace {
 
-constexpr std::size_t kReaderBudget = std::size_t{32} << 20U;
+constexpr std::size_t kTranscriptReaderBudget = std::size_t{32} << 20U;
 constexpr std::size_t kAbridgedBytes = 160;
 
 }  // namespace
 
 Transcript::Transcript(Terminal terminal, bool in_full)
-    : terminal_(terminal), in_full_(in_full), reader_(kReaderBudget, 0) {}
+    : terminal_(terminal), in_full_(in_full), reader_(kTranscriptReaderBudget, 0) {}
 
 std::string Transcript::row(std::string_view label, std::string_view text) const {
   if (is_blank(text)) return "";

@@ -5,7 +5,7 @@
 namespace tooltrace::simulator {
 namespace {
 
-constexpr std::size_t kReaderBudget = std::size_t{16} << 20U;
+constexpr std::size_t kPlaybackReaderBudget = std::size_t{16} << 20U;
 
 /// From the closest match to the loosest.
 std::array<Hash, 3> keys_of(const Request& request) {
@@ -34,7 +34,7 @@ Delivery delivery_of(const trace::Exchange& exchange) {
 
 }  // namespace
 
-Playback::Playback() : reader_(kReaderBudget, 0) {}
+Playback::Playback() : reader_(kPlaybackReaderBudget, 0) {}
 
 void Playback::add(const trace::Exchange& exchange) {
   const std::optional<Protocol> protocol = exchange.protocol();
