@@ -8,7 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(TOOLTRACE_TESTS "Build the tests and the benchmarks" OFF)
 option(TOOLTRACE_FUZZ "Link the targets of fuzz/ with libFuzzer" OFF)
-option(TOOLTRACE_LINT "Give each source a compile command beside its unit's. Such a build does not link" OFF)
+option(TOOLTRACE_LINT "Write compile commands for linters and editors. Such a build does not link" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

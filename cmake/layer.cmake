@@ -7,16 +7,27 @@ set(common_headers <algorithm> <array> <chrono> <filesystem> <functional> <map> 
 target_precompile_headers(common_headers PRIVATE ${common_headers})
 
 # Compiles the files as one unit, so that their headers are read and their templates instantiated once. CMake's own unity
-# build will not do: its absolute paths defeat ccache, and clang's analyzer looks into included files only under this name.
+# build writes absolute paths, which keep two checkouts from sharing objects.
 function(add_unit target name)
-  set(unit ${PROJECT_BINARY_DIR}/units/UnifiedSource-${name}.cpp)
-  set(includes "")
-  foreach(source IN LISTS ARGN)
-    file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/units ${source})
-    string(APPEND includes "#include \"${path}\"\n")
-  endforeach()
-  file(CONFIGURE OUTPUT ${unit} CONTENT "${includes}")
-  target_sources(${target} PRIVATE ${unit} $<$<BOOL:${TOOLTRACE_LINT}>:${ARGN}>)
+  set(unit ${PROJECT_BINARY_DIR}/units/${name}.cpp)
+  target_sources(${target} PRIVATE ${unit})
+  if(TOOLTRACE_LINT)
+    # Some of clang-tidy's checks skip included files, so it gets their text. An #undef restarts its search for repeated
+    # includes.
+    file(WRITE ${unit} "")
+    foreach(source IN LISTS ARGN)
+      file(READ ${source} text)
+      file(APPEND ${unit} "#undef NEXT_FILE\n#line 1 \"${source}\"\n${text}")
+    endforeach()
+    target_sources(${target} PRIVATE ${ARGN})
+  else()
+    set(includes "")
+    foreach(source IN LISTS ARGN)
+      file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/units ${source})
+      string(APPEND includes "#include \"${path}\"\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${unit} CONTENT "${includes}")
+  endif()
 endfunction()
 
 # One library for one folder of src/. Its headers are reachable only through a link that its users inherit, so

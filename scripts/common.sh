@@ -6,6 +6,12 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/tooltrace
 
 say() { echo "tooltrace: $*" >&2; }
 
+# lock FILE: waits for any other script that holds it, and holds it until this subshell ends. CI runs two scripts at once.
+lock() {
+  mkdir -p "$(dirname "$1")"
+  if command -v flock >/dev/null; then exec 9>"$1" && flock 9; fi
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
   command -v apt-get >/dev/null || return 0
@@ -18,8 +24,11 @@ need_packages() {
   say "installing ${missing[*]}"
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-  "${as_root[@]}" apt-get update -qq </dev/null >&2
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+  (
+    lock "$tools/apt.lock"
+    "${as_root[@]}" apt-get update -qq 9>&- &&
+      "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" 9>&-
+  ) </dev/null >&2
 }
 
 need_build_packages() {
@@ -39,13 +48,15 @@ need_test_packages() {
 need_conda() {
   local prefix=$tools/$1
   shift
-  if [[ $(cat "$prefix/packages" 2>/dev/null) != "$*" ]]; then
+  (
+    lock "$tools/conda.lock"
+    [[ $(cat "$prefix/packages" 2>/dev/null) != "$*" ]] || exit 0
     command -v micromamba >/dev/null || { say "this needs micromamba on the PATH: see https://mamba.readthedocs.io" && exit 2; }
     say "installing $* from conda-forge into $prefix"
     rm -rf "$prefix"
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" </dev/null >&2
     echo "$*" >"$prefix/packages"
-  fi
+  )
   PATH=$PATH:$prefix/bin
 }
 
@@ -55,9 +66,13 @@ need_node() {
   PATH=$tools/node/bin:$PATH
   local folder
   for folder in "$@"; do
-    cmp -s "$root/$folder/package-lock.json" "$root/$folder/node_modules/installed-lock.json" && continue
-    say "installing the npm packages of $folder"
-    (cd "$root/$folder" && npm ci --no-audit --no-fund </dev/null >&2 && cp package-lock.json node_modules/installed-lock.json)
+    (
+      lock "$tools/npm.lock"
+      cd "$root/$folder" || exit
+      cmp -s package-lock.json node_modules/installed-lock.json && exit
+      say "installing the npm packages of $folder"
+      npm ci --no-audit --no-fund </dev/null >&2 && cp package-lock.json node_modules/installed-lock.json
+    )
   done
 }
 
@@ -79,8 +94,8 @@ need_python() {
 # build PRESET TARGET: silent if the target is up to date. Any target but tooltrace switches the tests on.
 build() (
   local folder=build/$1 options=()
-  cd "$root" && mkdir -p "$folder" || exit
-  if command -v flock >/dev/null; then exec 9>"$folder/.lock" && flock 9; fi
+  cd "$root" || exit
+  lock "$folder/.lock"
   [[ $2 == tooltrace ]] || grep -qs '^TOOLTRACE_TESTS:BOOL=ON' "$folder/CMakeCache.txt" || options=(-DTOOLTRACE_TESTS=ON)
   if [[ ! -f $folder/build.ninja ]] || ((${#options[@]} > 0)); then
     cmake --preset "$1" --log-level=WARNING "${options[@]}" </dev/null >&2 || exit
