@@ -22,7 +22,8 @@ repair::ServerHabits Acquaintance::habits() const {
   const std::scoped_lock lock(mutex_);
   const servers::Profile* const profile = servers::find_profile(identity_.server);
   repair::ServerHabits habits{servers::field_read_by(identity_),
-                              has_demanded_reasoning_ || (profile != nullptr && profile->demands_reasoning)};
+                              has_demanded_reasoning_ || (profile != nullptr && profile->demands_reasoning),
+                              has_demanded_reasoning_};
   if (!habits.field) habits.field = has_demanded_reasoning_ ? ReasoningField::reasoning_content : answered_in_;
   return habits;
 }

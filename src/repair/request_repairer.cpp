@@ -32,6 +32,16 @@ ReasoningField choose_field(const Request& request, const KnownTurns& known, con
   return ReasoningField::reasoning_content;
 }
 
+/// Results are not the user's words, though Messages sends them in a user's message.
+std::size_t after_last_user_message(const Request& request) {
+  std::size_t end = request.history.size();
+  for (; end > 0; --end) {
+    const Message& message = *request.history[end - 1];
+    if (message.role == Role::user && (message.results.empty() || !message.text.empty())) break;
+  }
+  return end;
+}
+
 }  // namespace
 
 class RequestRepairer::Pass {
@@ -41,7 +51,10 @@ class RequestRepairer::Pass {
 
   void mend_turns(const KnownTurns& known, const ServerHabits& habits) {
     const ReasoningField field = choose_field(request_, known, habits);
-    const bool may_think = request_.thinking != false;
+    const bool follows_hosted_rule = habits.demands_reasoning && !habits.has_refused;
+    const bool may_think =
+        request_.thinking.value_or(!follows_hosted_rule || servers::hosted_thinks_by_default(request_.model));
+    const std::size_t first_demanded = follows_hosted_rule ? after_last_user_message(request_) : 0;
     for (std::size_t index = 0; index < request_.history.size(); ++index) {
       const HistoryEntry& entry = request_.history[index];
       if (entry->has_text_before_results) mend_block_order(entry);
@@ -50,7 +63,8 @@ class RequestRepairer::Pass {
       if (index + 1 == request_.history.size() && entry->calls.empty() && !entry->reasoning.is_present()) continue;
       const bool matters = may_think && (!entry->calls.empty() || !request_.tools->empty());
       const auto is_exempt = [](const Call& call) { return servers::is_exempt_from_reasoning(call.id); };
-      const Wants wants{field, habits.demands_reasoning && matters && std::ranges::none_of(entry->calls, is_exempt)};
+      const Wants wants{field, habits.demands_reasoning && matters && index >= first_demanded &&
+                                   std::ranges::none_of(entry->calls, is_exempt)};
       mend_turn(entry, known[index].get(), wants, matters);
     }
   }

@@ -18,7 +18,10 @@ namespace tooltrace::repair {
 struct ServerHabits {
   /// The Chat field that it reads. If unset, the one that it answered the latest known turn in.
   std::optional<ReasoningField> field;
+  /// It refuses a turn without reasoning by hosted DeepSeek's rule: while it thinks, after the user's last message.
   bool demands_reasoning = false;
+  /// It has refused a request for missing reasoning. Its rule may be a wider one, so every turn is given some.
+  bool has_refused = false;
 };
 
 struct RepairedRequest {

@@ -59,8 +59,11 @@ std::string raw_advice(std::string_view server, bool was_tried) {
                         : "This server gives it for Chat Completions only. Use that protocol, or --native.";
 }
 
+// The API keeps this older name as an alias of Flash with thinking off, as recordings of June 2026 show.
+bool hosted_thinks_by_default(std::string_view model) { return model != "deepseek-chat"; }
+
 bool is_exempt_from_reasoning(std::string_view call_id) {
-  return call_id.size() > 10 && (call_id.substr(8, 3) == "ET_" || call_id.substr(6, 2) == "ET");
+  return call_id.size() > 7 && (call_id.substr(8, 3) == "ET_" || call_id.substr(6, 2) == "ET");
 }
 
 }  // namespace tooltrace::servers

@@ -49,6 +49,9 @@ bool is_known_to_ignore(const Identity& identity, ReasoningField field);
 /// What would give the raw completion of a request to this server. `was_tried` says that capture was on.
 std::string raw_advice(std::string_view server, bool was_tried);
 
+/// Whether hosted DeepSeek thinks when a request for this model does not say.
+bool hosted_thinks_by_default(std::string_view model);
+
 /// Hosted DeepSeek marks a call that it made without reasoning, and then asks for none back.
 bool is_exempt_from_reasoning(std::string_view call_id);
 

@@ -87,6 +87,18 @@ TEST(Restoring, TheEmptyFormIsSentOnlyWhereTheServerWouldRefuse) {
   EXPECT_EQ(mend(unthinking, std::nullopt, kHosted), unthinking);
 }
 
+TEST(Restoring, HostedDeepSeekGetsNoEmptyFormThatItDoesNotNeed) {
+  constexpr ServerHabits kHasRefused{Field::reasoning_content, true, true};
+  const std::string closed_turn = request({user(), assistant({call()}, ""), result(), user("Next.")});
+  std::string unthinking_alias = loop_with("");
+  unthinking_alias.insert(unthinking_alias.size() - 1, R"(,"model":"deepseek-chat")");
+  for (const std::string& body : {closed_turn, unthinking_alias}) {
+    EXPECT_EQ(mend(body, std::nullopt, kHosted), body);
+    EXPECT_THAT(mend(body, std::nullopt, kHasRefused), testing::HasSubstr(R"("reasoning_content":"")"));
+  }
+  EXPECT_THAT(mend(closed_turn, original(), kHosted), testing::HasSubstr("Look first."));
+}
+
 TEST(Restoring, ReasoningLeadsItsTurnInMessagesAndResponses) {
   const std::string use = R"({"type":"tool_use","id":"c","name":"read","input":{}})";
   const auto messages = [](const std::string& content) {
