@@ -69,6 +69,8 @@ Findings check_request_habits(const Scene& scene, const Past& past) {
   }
   const bool tools_are_new = past.parent == nullptr || past.parent->parameters != scene.request.parameters;
   if (scene.environment.server != "deepseek" || !tools_are_new || scene.exchange.forwarded_request) return findings;
+  // Tools that are only assumed have no shape that a server would read.
+  if (scene.exchange.lacks.request || scene.exchange.lacks.tools) return findings;
   if (const std::optional<std::string> objection =
           servers::hosted_objection_to_tools(scene.request, contains(scene.exchange.url, "/beta/"))) {
     findings.push_back(

@@ -9,15 +9,26 @@
 #include <string>
 
 #include "diagnosis/refusal.hpp"
+#include "json/splice.hpp"
 #include "json/write.hpp"
 #include "servers/contract.hpp"
+#include "servers/profile.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
 namespace {
 
+/// People paste a list of messages, or part of a body. That it names no model is no fault of the request that was sent.
+std::string with_model(std::string_view request) {
+  const json::Document body(request);
+  json::Splice splice(request);
+  if (body.root().is_object() && !body["model"].exists()) splice.set(body.root(), "model", R"("")");
+  return splice.apply();
+}
+
 std::optional<Finding> check_contract(const Scene& scene, const Past& past) {
-  const json::Document body(scene.exchange.request);
+  const std::string text = with_model(scene.exchange.request);
+  const json::Document body(text);
   const std::optional<servers::Objection> objection = servers::objection_of(
       scene.environment.server, scene.request, body.root(), contains(scene.exchange.url, "/beta/"));
   if (!objection) return std::nullopt;
@@ -34,7 +45,8 @@ std::optional<Finding> check_contract(const Scene& scene, const Past& past) {
 std::optional<Finding> check_reasoning_presence(const Request& request) {
   const auto lacks = [](const HistoryEntry& entry) { return !entry->calls.empty() && !entry->reasoning.is_present(); };
   const auto first = std::ranges::find_if(request.history, lacks);
-  if (first == request.history.end() || request.thinking == false) return std::nullopt;
+  const bool thinks = request.thinking.value_or(servers::hosted_thinks_by_default(request.model));
+  if (first == request.history.end() || !thinks) return std::nullopt;
   return warning(Code::reasoning_dropped, Boundary::history,
                  fmt::format("{} with calls came without reasoning. In thinking mode, hosted DeepSeek refuses that "
                              "after the last user message, and "

@@ -21,7 +21,11 @@ std::optional<Objection> objection_of(std::string_view server, const Request& re
 
 // Hosted DeepSeek's part of that.
 std::optional<std::string> hosted_objection(const Request& request, json::Value body, bool is_beta);
+/// The same behind a router, which rewrites the body and puts any reasoning in the field that the API reads.
+std::optional<std::string> routed_objection(const Request& request, json::Value body);
 /// About the tools and `tool_choice` alone.
 std::optional<std::string> hosted_objection_to_tools(const Request& request, bool is_beta);
+/// By the switches that hosted DeepSeek reads, which are fewer than those behind `Request::thinking`.
+bool hosted_thinks(Protocol protocol, json::Value body);
 
 }  // namespace tooltrace::servers

@@ -38,21 +38,25 @@ const std::array<KnownText, 16> kKnownTexts = {{
     {Refusal::credentials,
      {R"((?i)api.?key .{0,20}(expired|invalid|not valid)|(invalid|incorrect) api.?key|credit balance|insufficient (balance|quota|credit))"}},
     {Refusal::id_repeated,
-     {R"((?i)duplicate (value for )?.?(tool_)?call_id|duplicate tool output|tool_use. ids must be unique)"}},
+     {R"((?i)duplicate (value for )?.?(tool_)?call_id|duplicate tool output|tool_use. ids must be unique)"
+      R"(|must have a single result)"}},
     {Refusal::replayed_arguments, {R"((?i)tool call (function\.)?arguments|function\.arguments)"}},
     {Refusal::replayed_turn_malformed,
      {R"((?i)invalid assistant message|messages\[\d+\]\.tool_calls|successive (user or )?assistant messages)"
       R"(|roles must alternate)"}},
     {Refusal::stored_answer_unknown, {R"((?i)previous[_ ](response|message))"}},
-    {Refusal::tool_name, {R"((?i)tools\[\d+\]\.(function\.)?name|tool names must be unique)"}},
+    {Refusal::tool_name, {R"((?i)tools\[\d+\]\.(function\.)?name|tool names (within a namespace )?must be unique)"}},
     {Refusal::tool_schema,
      {R"((?i)invalid schema for|parameters schema|input_schema|schema conversion failed|unsupported custom tool)"
-      R"(|tools(\[|\.)\d+)"}},
+      R"(|tools(\[|\.)\d+|strict tool|required propert(y '|ies must match)|object with no properties)"
+      R"(|additionalProperties should not|tools cannot be deferred)"}},
     {Refusal::body_malformed,
      {R"((?i)failed to deserialize|failed to parse the request body|validation errors?\b|(messages|input)(\[|\.)\d+)"}},
     {Refusal::parameter,
      {R"((?i)max_(completion_|output_)?tokens|stream_options|response_format|logprobs|temperature|top_p|invalid n value)"
       R"(|reasoning_effort|(unknown|unsupported|unrecognized) (request )?(parameter|argument)|with prefix)"
+      R"(|_penalty value|invalid seed|invalid 'stop|stop string array|json schema|text\.format|prefix set true)"
+      R"(|input items array|input or instructions|supported api model names)"
       R"(|empty input messages|at least one message|model not exist|model .*(not found|does not exist))"}},
 }};
 

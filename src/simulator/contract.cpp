@@ -23,26 +23,15 @@ std::optional<Objection> planted(const Order& order, std::size_t context_tokens)
   return std::nullopt;
 }
 
-/// The router's provider is hosted DeepSeek, to which it gives the reasoning in the field that that reads.
-Request as_routed(Request request) {
-  for (HistoryEntry& entry : request.history) {
-    if (entry->reasoning.field != ReasoningField::reasoning &&
-        entry->reasoning.field != ReasoningField::reasoning_details)
-      continue;
-    auto copy = std::make_shared<Message>(*entry);
-    copy->reasoning.field = ReasoningField::reasoning_content;
-    entry.message = std::move(copy);
-  }
-  return request;
-}
-
 }  // namespace
 
 std::optional<Objection> objection(const Order& order, std::size_t context_tokens) {
   if (std::optional<Objection> found = planted(order, context_tokens)) return found;
-  return order.persona == Persona::openrouter
-             ? servers::objection_of("deepseek", as_routed(order.request), order.body, false)
-             : servers::objection_of(name_of(order.persona), order.request, order.body, order.is_beta);
+  if (order.persona != Persona::openrouter)
+    return servers::objection_of(name_of(order.persona), order.request, order.body, order.is_beta);
+  // The router's provider is hosted DeepSeek.
+  const std::optional<std::string> message = servers::routed_objection(order.request, order.body);
+  return message ? std::optional(Objection{400, *message}) : std::nullopt;
 }
 
 }  // namespace tooltrace::simulator

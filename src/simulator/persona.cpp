@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "json/write.hpp"
 #include "protocol/wire.hpp"
+#include "servers/contract.hpp"
+#include "simulator/hosted_reading.hpp"
 #include "support/crypto.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -36,7 +39,7 @@ bool thinks_in_chat(Persona persona, Value body) {
   const std::optional<bool> enabled = flag_in(body["reasoning"]["enabled"]);
   switch (persona) {
     case Persona::deepseek:
-      return body["thinking"]["type"].is_string() ? !body["thinking"]["type"].is("disabled") : effort.value_or(true);
+      return servers::hosted_thinks(Protocol::chat, body);
     case Persona::vllm:
       return first_set({flag_in(kwargs["thinking"]), flag_in(kwargs["enable_thinking"]), effort}, true);
     case Persona::sglang:
@@ -72,17 +75,12 @@ std::string_view version_of(Persona persona) {
 }
 
 Request as_read_by(Persona persona, Request request, Value body) {
+  if (persona == Persona::deepseek) return as_hosted_reads(std::move(request), body);
   if (request.protocol == Protocol::chat) request.thinking = thinks_in_chat(persona, body);
   request.thinking = request.thinking.value_or(persona != Persona::sglang);
-  const bool is_hosted = persona == Persona::deepseek;
   const bool ignores_choice =
-      persona == Persona::ollama || (persona == Persona::llama && request.tool_choice == ToolChoice::named) ||
-      (is_hosted && request.protocol == Protocol::messages && request.tool_choice == ToolChoice::required);
+      persona == Persona::ollama || (persona == Persona::llama && request.tool_choice == ToolChoice::named);
   if (ignores_choice) request.tool_choice = ToolChoice::automatic;
-  if (is_hosted) {
-    request.continues_on_server = false;
-    request.allows_parallel_calls = true;
-  }
   return request;
 }
 

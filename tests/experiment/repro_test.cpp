@@ -196,11 +196,11 @@ TEST(Repro, OtherCausesGetAPassingRequestToo) {
       [](Recorded& loop) { loop.send(request({user()}, R"(,"tool_choice":"required")")); },
       [](Recorded& loop) {
         loop.send(
-            R"({"messages":[{"role":"user","content":"Hi"}],"tools":[{"type":"function","function":{"name":"fs.read"}}]})");
+            R"({"model":"m","messages":[{"role":"user","content":"Hi"}],"tools":[{"type":"function","function":{"name":"fs.read"}}]})");
       },
       [](Recorded& loop) {
         loop.send(
-            R"({"messages":[{"role":"user","content":"Hi"}],"tools":[{"type":"function","function":{"name":"go","parameters":{}}}]})");
+            R"({"model":"m","messages":[{"role":"user","content":"Hi"}],"tools":[{"type":"function","function":{"name":"go","parameters":{}}}]})");
       },
       [](Recorded& loop) {
         loop.send(request({user(), loop.send(request({user()})).dump(), user("The file says alpha.")}));

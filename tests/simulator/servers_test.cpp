@@ -70,7 +70,8 @@ TEST(Simulator, ItCallsOnlyAToolThatReadsAndFillsItsSchema) {
 TEST(Simulator, StrictToolsAreCheckedUnderBetaOnly) {
   std::string body = request({user()});
   replace_all(body, R"("parameters")", R"("strict":true,"parameters")");
-  EXPECT_THAT(Simulated("deepseek").post("/beta/chat/completions", body).second, HasSubstr("additionalProperties"));
+  EXPECT_THAT(Simulated("deepseek").post("/beta/chat/completions", body).second,
+              HasSubstr("Required properties must match all properties"));
   EXPECT_EQ(Simulated("deepseek").post(kChatPath, body).first, 200);
 }
 
