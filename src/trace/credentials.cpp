@@ -5,6 +5,7 @@
 
 #include "support/text.hpp"
 #include "trace/reading.hpp"
+#include "trace/server_information.hpp"
 
 namespace tooltrace::trace {
 namespace {
@@ -88,6 +89,7 @@ bool Secrets::are_in(std::string_view text) const {
 }
 
 bool remove_credentials(Exchange& exchange, const Answer* answer, Secrets secrets) {
+  keep_used_information(exchange);
   secrets.take_from_url(exchange.url);
   secrets.take_from(exchange.request_headers);
   secrets.take_from(exchange.response_headers);

@@ -37,7 +37,7 @@ class Secrets {
 
 /// Takes the credentials out of the URL and headers, and masks them and `secrets` wherever they were echoed, except in
 /// what a model wrote: the bodies of a conversation stay exact. `answer` is its reading, if the caller has that. Gives
-/// whether the answer was changed.
+/// whether a secret was masked in the answer. Of what a server tells of itself, only the members that are read stay.
 bool remove_credentials(Exchange& exchange, const Answer* answer = nullptr, Secrets secrets = {});
 
 }  // namespace tooltrace::trace
