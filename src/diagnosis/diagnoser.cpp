@@ -85,7 +85,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
   }
   if (caveat_.empty()) caveat_ = caveat_for(exchange);
   if (!added.tools->empty() && std::exchange(has_new_environment_, false))
-    std::ranges::move(check_launch_flags(environment_), std::back_inserter(added.findings));
+    std::ranges::move(check_launch_flags(environment_, request.model), std::back_inserter(added.findings));
   account_for_repairs(exchange, added.findings);
   if (!exchange.raw && added.accepted && !added.tools->empty()) added.raw_advice = exchange.raw_unavailable;
   linker_.add(exchange, request, reading.received(), link, added.conversation);
