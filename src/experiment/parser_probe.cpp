@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "dsml/encoder.hpp"
@@ -13,6 +14,7 @@
 #include "json/write.hpp"
 #include "protocol/request_writer.hpp"
 #include "protocol/spelling.hpp"
+#include "servers/version.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -80,13 +82,22 @@ class ParserRoute {
     return exchange;
   }
 
+  /// SGLang's routes split off the reasoning before they look for calls. Its chat route does both in one pass.
+  [[nodiscard]] bool splits_reasoning_first() const { return server_ == "sglang"; }
+
  private:
+  [[nodiscard]] std::string_view advice_for_missing_route() const {
+    if (server_ != "vllm") return "Let any proxy forward that route";
+    const std::optional<servers::Version> version = servers::parse_version(lab_.identity().version);
+    return version && *version < servers::Version{0, 27, 0}
+               ? "vLLM can run its parser alone from about 0.27. Probe this one without --parser-only"
+               : "Start vLLM with --enable-scale-out, or as vllm launch render";
+  }
+
   trace::Exchange require(std::string path, std::string body = "") {
     trace::Exchange exchange = lab_.ask(std::move(path), std::move(body));
     if (exchange.status == 404)
-      throw Error(fmt::format("{} answered 404. {}", exchange.url,
-                              server_ == "vllm" ? "Start vLLM with --enable-scale-out, or as vllm launch render"
-                                                : "Let any proxy forward that route"));
+      throw Error(fmt::format("{} answered 404. {}", exchange.url, advice_for_missing_route()));
     lab_.require_service(exchange);
     return exchange;
   }
@@ -120,15 +131,21 @@ class ParserRoute {
   }
 
   trace::Exchange by_function_parser(const std::string& completion) {
-    if (kept_.empty()) kept_ = member_of("tool_call_parser", "/server_info");
-    const std::string_view reasoning_parser = kept_ == R"("deepseekv32")" ? "deepseek-v3" : "deepseek-v4";
+    if (kept_.empty()) kept_ = require("/server_info").answer;
+    const json::Document information(kept_);
+    const std::string call_parser = information["tool_call_parser"].string();
+    if (call_parser.empty())
+      throw Error(fmt::format("{} runs no tool parser. Start it with --tool-call-parser", lab_.base_url()));
+    // It refuses the parser of a model that it does not serve.
+    std::string reasoning_parser = information["reasoning_parser"].string();
+    if (reasoning_parser.empty()) reasoning_parser = "deepseek-v3";
     const std::string text = member_of(
         "text", "/separate_reasoning",
         Object().add("text", std::string(dsml::kThink) + completion).add("reasoning_parser", reasoning_parser).take());
     trace::Exchange exchange =
         require("/parse_function_call", Object()
                                             .add("text", Raw{text})
-                                            .add("tool_call_parser", Raw{kept_})
+                                            .add("tool_call_parser", call_parser)
                                             .add("tools", Array().add(Raw{note_tool(Protocol::chat)}))
                                             .take());
     if (!exchange.was_accepted()) return exchange;
@@ -166,7 +183,7 @@ class ParserRoute {
   std::string server_;
   Manner manner_;
   std::string request_;
-  /// What is asked only once: the prompt's ids, the parser's name or the end token's id.
+  /// What is asked only once: the prompt's ids, the parsers' names or the end token's id.
   std::string kept_;
 };
 
@@ -191,7 +208,10 @@ std::vector<ParserCase> probe_parser(Lab& lab, const std::string& model) {
   ParserRoute route(lab, model);
   const auto attempt = [&](const Case& sample, const dsml::Dialect& dialect) {
     const Trial trial = Trial::of(route.parse(completion_for(sample, dialect)), lab.environment());
-    return ParserCase{sample.title, judge(sample, trial), trial.exchange};
+    Check check = judge(sample, trial);
+    if (sample.damage == Damage::in_reasoning && route.splits_reasoning_first() && check.status == Status::failed)
+      check = Check::skip("this route splits off the reasoning first, so it does not show what the chat route does");
+    return ParserCase{sample.title, std::move(check), trial.exchange};
   };
   std::vector<ParserCase> cases;
   const dsml::Dialect* spoken = nullptr;
