@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <utility>
 #include <vector>
 
+#include "net/keep_alive.hpp"
 #include "net/libcurl.hpp"
 #include "net/socket_watcher.hpp"
 #include "support/environment.hpp"
@@ -22,18 +24,21 @@ constexpr CurlLong kConnectTimeoutSeconds = 30;
 constexpr CurlLong kReceiveBuffer = CurlLong{128} << 10U;
 constexpr CurlLong kSmallestUploadBuffer = CurlLong{64} << 10U;
 constexpr CurlLong kLargestUploadBuffer = CurlLong{512} << 10U;
-constexpr CurlLong kPooledConnections = 256;
-constexpr std::size_t kSpareChannels = 64;
+constexpr std::size_t kSpareChannels = 256;
 
 }  // namespace
 
-/// A libcurl handle, kept from one transfer to the next with the options that they share.
+/// A libcurl handle, kept from one transfer to the next with the options that they share, and with a connection of its
+/// own. libcurl's common pool has one limit on idle time, in whole seconds, which its releases round differently.
 class Channel {
  public:
   Channel(Pool& pool, Loop& loop, const ClientOptions& options);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
-  ~Channel() { curl_easy_cleanup(easy_); }
+  ~Channel() {
+    curl_easy_cleanup(easy_);
+    curl_share_cleanup(connection_);
+  }
 
   void open(const Outgoing& request, Incoming& incoming, std::function<void()> on_progress);
   void set_paused(bool paused);
@@ -43,12 +48,14 @@ class Channel {
 
   [[nodiscard]] CURL* handle() const { return easy_; }
   [[nodiscard]] Pool& pool() const { return pool_; }
+  [[nodiscard]] bool is_reusable() const { return Clock::now() < reusable_until_; }
 
  private:
   template <typename Value>
   void set(CURLoption option, Value value) {
     curl_easy_setopt(easy_, option, value);
   }
+  void renew_connection();
   void set_headers(const Headers& headers);
   void on_header_line(std::string_view line);
   void note_progress();
@@ -56,6 +63,11 @@ class Channel {
 
   Pool& pool_;
   CURL* easy_ = curl_easy_init();
+  CURLSH* connection_ = nullptr;
+  std::chrono::milliseconds reuse_period_{};
+  Clock::time_point reusable_until_;
+  Clock::time_point paused_at_;
+  Clock::duration time_paused_{};
   std::chrono::seconds idle_timeout_;
   Timer idle_;
   std::array<char, CURL_ERROR_SIZE> error_{};
@@ -64,6 +76,7 @@ class Channel {
   Incoming* incoming_ = nullptr;
   std::function<void()> on_progress_;
   int attempts_ = 0;
+  bool uses_tls_ = false;
   bool paused_ = false;
   bool has_news_ = false;
 };
@@ -84,7 +97,6 @@ class Pool {
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timeout_change);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, kPooledConnections);
     // Pausing one HTTP/2 stream does not stop its bytes while others share the connection.
     curl_multi_setopt(multi_, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
   }
@@ -98,6 +110,7 @@ class Pool {
   }
 
   Channel* open(const Outgoing& request, Incoming& incoming, std::function<void()> on_progress) {
+    while (spare_.size() > 1 && !spare_.front()->is_reusable()) spare_.pop_front();
     if (spare_.empty()) spare_.push_back(std::make_unique<Channel>(*this, loop_, options_));
     Channel* const channel = spare_.back().release();
     spare_.pop_back();
@@ -112,7 +125,8 @@ class Pool {
     curl_multi_remove_handle(multi_, channel->handle());
     channel->close();
     std::erase(with_news_, channel);
-    if (spare_.size() < kSpareChannels) spare_.push_back(std::move(owned));
+    if (spare_.size() >= kSpareChannels) return;
+    spare_.insert(channel->is_reusable() ? spare_.end() : spare_.begin(), std::move(owned));
   }
 
   void add_news(Channel* channel) { with_news_.push_back(channel); }
@@ -166,7 +180,8 @@ class Pool {
   SocketWatcher sockets_;
   Timer timer_;
   CURLM* multi_ = nullptr;
-  std::vector<std::unique_ptr<Channel>> spare_;
+  /// The one that was used last is at the back.
+  std::deque<std::unique_ptr<Channel>> spare_;
   std::vector<Channel*> with_news_;
   bool acts_soon_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
@@ -205,6 +220,14 @@ Channel::Channel(Pool& pool, Loop& loop, const ClientOptions& options)
       });
 }
 
+/// Closes the connection. libcurl keeps its TLS session, so the next handshake is a short one.
+void Channel::renew_connection() {
+  CURLSH* const old = std::exchange(connection_, curl_share_init());
+  curl_share_setopt(connection_, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+  set(CURLOPT_SHARE, connection_);
+  if (old != nullptr) curl_share_cleanup(old);
+}
+
 void Channel::set_headers(const Headers& headers) {
   header_text_.clear();
   for (const Header& field : headers) {
@@ -226,7 +249,10 @@ void Channel::open(const Outgoing& request, Incoming& incoming, std::function<vo
   incoming_ = &incoming;
   on_progress_ = std::move(on_progress);
   attempts_ = 0;
-  set(CURLOPT_FORBID_REUSE, 0L);
+  if (!is_reusable()) renew_connection();
+  reusable_until_ = {};
+  time_paused_ = {};
+  uses_tls_ = request.url.starts_with("https:");
   set(CURLOPT_URL, std::string(request.url).c_str());
   set_headers(request.headers);
   set(CURLOPT_HTTPGET, 1L);
@@ -256,9 +282,7 @@ void Channel::on_header_line(std::string_view line) {
     CurlLong status = 0;
     curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
     if (status >= 200) incoming_->status = static_cast<int>(status);
-    // It closes the connection after a stream, having said keep-alive, and a request sent just then would be lost.
-    if (header(incoming_->headers, "server") == "llama.cpp" && header(incoming_->headers, "content-length").empty())
-      set(CURLOPT_FORBID_REUSE, 1L);
+    reuse_period_ = reuse_period(incoming_->headers, uses_tls_);
     note_progress();
   }
 }
@@ -269,6 +293,8 @@ void Channel::note_progress() {
 
 void Channel::conclude(CURLcode code) {
   incoming_->state = code == CURLE_OK ? Incoming::State::complete : Incoming::State::failed;
+  // After a pause, the answer's end may have lain unread while the server's clock ran.
+  if (code == CURLE_OK) reusable_until_ = Clock::now() + reuse_period_ - time_paused_;
   if (attempts_ > 1) {
     incoming_->error = "the server closed the connection without an answer";
   } else if (code != CURLE_OK) {
@@ -303,8 +329,10 @@ void Channel::set_paused(bool paused) {
   if (std::exchange(paused_, paused) == paused || incoming_->state != Incoming::State::open) return;
   curl_easy_pause(easy_, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
   if (paused) {
+    paused_at_ = Clock::now();
     idle_.disarm();
   } else {
+    time_paused_ += Clock::now() - paused_at_;
     idle_.expire_after(idle_timeout_);
     pool_.act_soon();
   }

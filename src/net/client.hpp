@@ -65,6 +65,7 @@ class Transfer {
 
 class Pool;
 
+/// For one server: any of its connections may take any request.
 class Client {
  public:
   Client(Loop& loop, ClientOptions options);

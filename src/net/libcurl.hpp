@@ -7,6 +7,7 @@
 #undef curl_easy_getinfo
 #undef curl_easy_setopt
 #undef curl_multi_setopt
+#undef curl_share_setopt
 
 namespace tooltrace::net {
 
@@ -26,6 +27,9 @@ LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_multi_init)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_multi_remove_handle)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_multi_setopt)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_multi_socket_action)
+LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_share_cleanup)
+LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_share_init)
+LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_share_setopt)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_url)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_url_cleanup)
 LAZY_FUNCTION(TOOLTRACE_LIBCURL, curl_url_get)
