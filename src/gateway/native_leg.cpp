@@ -55,7 +55,8 @@ class NativeLeg final : public Leg {
       const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now().time_since_epoch()).count();
       answer_.emplace(request_.protocol,
                       protocol::Envelope{request_.stream, "tt-" + random_token(24), request_.model, seconds,
-                                         rendering_.parsing.thinking},
+                                         rendering_.parsing.thinking}
+                          .repeat_from(record().exchange.request, record().cut),
                       rendering_.parsing, rendering_.forced_opening);
     }
     answer_->advance(answer.body, net::Clock::now());

@@ -1,8 +1,23 @@
 #include "protocol/answer_writer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace tooltrace::protocol {
+
+Envelope& Envelope::repeat_from(std::string_view request, const Cut& cut) {
+  const auto take = [&](std::string_view key, std::string& member) {
+    const Cut::Part* const part = cut.member(key);
+    if (part == nullptr || part->value.in(request) == "null") return;
+    member = part->value.in(request);
+    // The data of an event is one line.
+    std::ranges::replace_if(member, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  };
+  take("tools", tools);
+  take("tool_choice", tool_choice);
+  take("parallel_tool_calls", parallel_tool_calls);
+  return *this;
+}
 
 std::unique_ptr<AnswerWriter> AnswerWriter::create(Protocol protocol, Envelope envelope, std::string& out) {
   if (protocol == Protocol::chat) return make_chat_writer(std::move(envelope), out);

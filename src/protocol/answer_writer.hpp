@@ -9,6 +9,7 @@
 
 #include "conversation/answer.hpp"
 #include "conversation/request.hpp"
+#include "protocol/cut.hpp"
 
 namespace tooltrace::protocol {
 
@@ -28,6 +29,13 @@ struct Envelope {
   bool thinking = false;
   /// For Chat.
   ReasoningField field = ReasoningField::reasoning_content;
+  /// Responses repeats these members of the request. They are JSON.
+  std::string tools = "[]";
+  std::string tool_choice = R"("auto")";
+  std::string parallel_tool_calls = "true";
+
+  /// Takes the members that the answer repeats from the request.
+  Envelope& repeat_from(std::string_view request, const Cut& cut);
 };
 
 struct Ending {

@@ -24,7 +24,9 @@ class Writer final : public AnswerWriter {
   [[nodiscard]] Object response(std::string_view status, const json::Array& output) const {
     Object body;
     body.add("id", envelope().id).add("object", "response").add("created_at", envelope().created).add("status", status);
-    return body.add("model", envelope().model).add("output", output);
+    body.add("model", envelope().model).add("output", output).add("tools", json::Raw{envelope().tools});
+    return body.add("tool_choice", json::Raw{envelope().tool_choice})
+        .add("parallel_tool_calls", json::Raw{envelope().parallel_tool_calls});
   }
 
   [[nodiscard]] std::string id_at(std::size_t place) const {
@@ -61,6 +63,21 @@ class Writer final : public AnswerWriter {
         .add("content_index", 0);
   }
 
+  [[nodiscard]] Object text_event(const Section& section, std::string_view stage) const {
+    Object event = part_event(part_type(section), stage);
+    return section.part == Part::text ? event.add("logprobs", json::Array()) : event;
+  }
+
+  /// The SDKs require every count. A completion's usage tells neither the cache's writes nor the reasoning's share.
+  static Object counts_of(const Usage& usage) {
+    return Object()
+        .add("input_tokens", usage.input)
+        .add("input_tokens_details", Object().add("cached_tokens", usage.cached).add("cache_write_tokens", 0))
+        .add("output_tokens", usage.output)
+        .add("output_tokens_details", Object().add("reasoning_tokens", 0))
+        .add("total_tokens", usage.input + usage.output);
+  }
+
   void write_start() override {
     for (const std::string_view type : {"response.created", "response.in_progress"})
       put_event(typed(type).add("response", response("in_progress", {})));
@@ -73,14 +90,14 @@ class Writer final : public AnswerWriter {
 
   void write_piece(const Section& section, std::string_view piece) override {
     put_event(section.part == Part::call ? arguments_event(section.call, index(), piece, false)
-                                         : part_event(part_type(section), "delta").add("delta", piece));
+                                         : text_event(section, "delta").add("delta", piece));
   }
 
   void write_closing(const Section& section) override {
     if (section.part == Part::call) {
       put_event(arguments_event(section.call, index(), section.text, true));
     } else {
-      put_event(part_event(part_type(section), "done").add("text", section.text));
+      put_event(text_event(section, "done").add("text", section.text));
       put_event(part_event("content_part", "done").add("part", part_of(section)));
     }
     put_event(item_event("response.output_item.done", index(), item_at(index(), true)));
@@ -94,10 +111,7 @@ class Writer final : public AnswerWriter {
     if (is_cut)
       body.add("incomplete_details",
                Object().add("reason", ending.finish == Finish::length ? "max_output_tokens" : "content_filter"));
-    const Usage& usage = ending.usage;
-    Object counts;
-    counts.add("input_tokens", usage.input).add("input_tokens_details", Object().add("cached_tokens", usage.cached));
-    body.add("usage", counts.add("output_tokens", usage.output).add("total_tokens", usage.input + usage.output));
+    body.add("usage", counts_of(ending.usage));
     if (envelope().stream) {
       put_event(typed(is_cut ? "response.incomplete" : "response.completed").add("response", body));
     } else {
