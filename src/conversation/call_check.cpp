@@ -90,12 +90,16 @@ std::vector<std::optional<std::size_t>> pair_calls(const std::vector<Call>& orig
                                                    const std::vector<Call>& copies) {
   using Key = std::optional<Hash> (*)(const Call&);
   const Key by_id = [](const Call& call) { return call.id.empty() ? std::nullopt : std::optional(hash(call.id)); };
+  const Key by_streamed_id = [](const Call& call) {
+    const std::string& id = call.streamed_id.empty() ? call.id : call.streamed_id;
+    return id.empty() ? std::nullopt : std::optional(hash(id));
+  };
   const Key by_meaning = [](const Call& call) { return std::optional(meaning_of(call)); };
   const Key by_name = [](const Call& call) { return std::optional(hash(call.name)); };
   const Key by_place = [](const Call&) { return std::optional<Hash>(0); };
   std::vector<std::optional<std::size_t>> partners(originals.size());
   std::vector<bool> taken(copies.size());
-  for (const Key key : {by_id, by_meaning, by_name, by_place}) {
+  for (const Key key : {by_id, by_streamed_id, by_meaning, by_name, by_place}) {
     std::multimap<std::optional<Hash>, std::size_t> free;
     for (std::size_t index = 0; index < copies.size(); ++index) {
       if (!taken[index]) free.emplace(key(copies[index]), index);

@@ -12,9 +12,13 @@
 namespace tooltrace {
 
 std::string_view name_of(ReasoningField field) {
-  constexpr std::array<std::string_view, 5> kNames = {"reasoning_content", "reasoning", "reasoning_details",
-                                                      "thinking block", "reasoning item"};
+  constexpr std::array<std::string_view, 6> kNames = {"reasoning_content", "reasoning",      "reasoning_details",
+                                                      "thinking block",    "reasoning item", "encrypted_content"};
   return kNames.at(static_cast<std::size_t>(field));
+}
+
+bool Reasoning::has_in_encrypted_content(std::string_view known_text) const {
+  return encrypted != 0 && encrypted == hash(trim(known_text));
 }
 
 void Message::add_block(std::string_view block) {
@@ -48,10 +52,13 @@ void Message::take_fingerprint() {
   if (role == Role::assistant) {
     Hash what = hash(trim(text), seed);
     Hash ids = 0;
+    Hash streamed_ids = 0;
     for (const Call& call : calls) {
       what = mix(what, meaning_of(call));
       ids = mix(ids, hash(call.id));
+      streamed_ids = mix(streamed_ids, hash(call.streamed_id.empty() ? call.id : call.streamed_id));
     }
+    if (streamed_ids != 0) fingerprint.streamed_ids = mix(0, streamed_ids);
     if (!calls.empty() || !is_blank(text)) add_part(what, ids);
     return;
   }

@@ -16,7 +16,16 @@ enum class Role : std::uint8_t { system, user, assistant, tool, other };
 /// Servers treat an absent field, a null one and an empty one differently: the commonest 400 turns on that.
 enum class Presence : std::uint8_t { absent, null, present };
 
-enum class ReasoningField : std::uint8_t { reasoning_content, reasoning, reasoning_details, thinking_block, item };
+enum class ReasoningField : std::uint8_t {
+  reasoning_content,
+  reasoning,
+  reasoning_details,
+  thinking_block,
+  /// The `content` of a reasoning item.
+  item,
+  /// Ollama keeps the plain text in this member of a reasoning item, and reads no other.
+  encrypted_content,
+};
 
 /// The field's name as a user would search for it.
 std::string_view name_of(ReasoningField field);
@@ -26,16 +35,22 @@ struct Reasoning {
   ReasoningField field = ReasoningField::reasoning_content;
   /// Both `reasoning` and `reasoning_content` are strings.
   bool under_both_names = false;
+  /// A reasoning item has only a summary or ciphertext, and neither is the reasoning.
+  bool is_withheld = false;
   std::string text;
   /// What must go back with the text: a thinking block's signature, or a reasoning item's id.
   std::string seal;
   /// OpenRouter's `reasoning_details`, as JSON.
   std::string details;
+  /// The hash of a reasoning item's trimmed `encrypted_content`, or zero.
+  Hash encrypted = 0;
 
   [[nodiscard]] ReasoningField fullest_field() const {
     return details.empty() ? field : ReasoningField::reasoning_details;
   }
   [[nodiscard]] bool is_present() const { return presence == Presence::present; }
+  /// Alone, `encrypted_content` cannot be told from ciphertext, so it is compared with a text that is known.
+  [[nodiscard]] bool has_in_encrypted_content(std::string_view known_text) const;
 };
 
 struct Call {
@@ -45,7 +60,12 @@ struct Call {
   /// JSON as it was written, or any text for a custom tool.
   std::string arguments;
   bool custom = false;
+  /// Its id while it streamed, if the stream's last event gave it another. Clients differ in which they take.
+  std::string streamed_id;
 
+  [[nodiscard]] bool has_id(std::string_view other) const {
+    return other == id || (!streamed_id.empty() && other == streamed_id);
+  }
   /// The arguments, where none at all stands for an empty object.
   [[nodiscard]] std::string_view json() const { return arguments.empty() ? std::string_view("{}") : arguments; }
 };
@@ -64,6 +84,8 @@ struct Fingerprint {
   Hash content = 0;
   /// Zero if there is no call or result.
   Hash ids = 0;
+  /// What `ids` is for a client that took the calls' streamed ids.
+  Hash streamed_ids = 0;
   /// Each result and each block of text, ids included. Clients regroup these, so histories are chained from them.
   std::vector<Hash> parts;
 };

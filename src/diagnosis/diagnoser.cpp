@@ -108,8 +108,9 @@ void Diagnoser::share_environment() {
 
 /// Another replica, or an earlier run, may have given the turn.
 void Diagnoser::look_elsewhere(const trace::Exchange& exchange, const HistoryEntry& replay, trace::Link& link) {
+  const Fingerprint* const given = link.parent ? &turns_[*link.parent].answer.message.fingerprint : nullptr;
   const bool has_same_ids =
-      link.parent && turns_[*link.parent].answer.message.fingerprint.ids == replay->fingerprint.ids;
+      given != nullptr && (given->ids == replay->fingerprint.ids || given->streamed_ids == replay->fingerprint.ids);
   if (link.conversation && (has_same_ids || !replay->has_distinctive_ids())) return;
   const std::optional<trace::ConversationId> found =
       options_.find_conversation(exchange, replay, link.conversation.has_value());

@@ -30,7 +30,7 @@ bool runs(std::string_view command, const Call& call) {
 
 bool may_be_about(const ClientEvent& received, const Call& call) {
   if (!received.call_id) return runs(received.detail, call);
-  if (*received.call_id != call.id) return false;
+  if (!call.has_id(*received.call_id)) return false;
   if (is_distinctive_id(call.id)) return true;
   const auto change = received.arguments ? compare_arguments(call.json(), *received.arguments) : std::nullopt;
   return received.name.value_or(call.name) == call.name && (!change || change->cosmetic);
@@ -74,7 +74,7 @@ std::optional<EventPlacer::Place> EventPlacer::find_in(const ClientEvent& event,
   std::optional<Place> chosen;
   for (std::size_t at = 0; at < turn.tracks.size(); ++at) {
     const Call& call = turn.answer.message.calls[at];
-    const bool is_named = event.call_id ? *event.call_id == call.id : event.name == call.name;
+    const bool is_named = event.call_id ? call.has_id(*event.call_id) : event.name == call.name;
     // Where two calls share an id, each gets one event of a kind.
     if (is_named && (!chosen || turn.tracks[chosen->call].count(event.kind) > 0)) chosen = Place{index, at};
   }

@@ -95,6 +95,13 @@ Findings check_answer_habits(const Scene& scene) {
                 fmt::format("The server returned a call of {}, which tool_choice rules out.", named(excluded->name)))
             .show("arguments", excluded->arguments));
   }
+  const auto has_two_ids = [](const Call& call) { return !call.streamed_id.empty(); };
+  if (const auto changed = std::ranges::find_if(calls, has_two_ids); changed != calls.end()) {
+    findings.push_back(warning(Code::id_changed, Boundary::parser,
+                               fmt::format("The server gave the call of {} another id in the stream's last event.",
+                                           named(changed->name)))
+                           .contrast("streamed id", changed->streamed_id, "final id", changed->id));
+  }
   std::unordered_set<std::string_view> ids;
   const auto report = [&findings](const std::string& id) {
     findings.push_back(warning(Code::id_reissued, Boundary::parser,

@@ -186,7 +186,7 @@ class CallCheck {
       }
       if (finding) return finding;
     }
-    if (replayed.id == call_.id || call_.id.empty()) return std::nullopt;
+    if (call_.has_id(replayed.id) || call_.id.empty()) return std::nullopt;
     return warning(Code::ids_rewritten, Boundary::history, fmt::format("The client gave {} a new id.", subject()))
         .contrast("returned", call_.id, "replayed", replayed.id);
   }
@@ -200,6 +200,11 @@ class CallCheck {
 
   [[nodiscard]] Finding missing_result(const Sequel& sequel) const {
     const std::string_view lacks = track_.replayed ? "its result" : "the call and its result";
+    if (sequel.stray_result_id && !call_.streamed_id.empty() && call_.has_id(*sequel.stray_result_id)) {
+      return error(Code::id_changed, Boundary::parser,
+                   fmt::format("The server gave {} two ids, and its result went back under the other one.", subject()))
+          .contrast("streamed id", call_.streamed_id, "final id", call_.id);
+    }
     if (sequel.stray_result_id) {
       return error(Code::result_without_call, Boundary::history,
                    fmt::format("The result of {} has another id.", subject()))

@@ -8,6 +8,7 @@
 #include "conversation/pairing.hpp"
 #include "diagnosis/harness.hpp"
 #include "json/string.hpp"
+#include "servers/profile.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
@@ -28,6 +29,11 @@ std::string shown(const Reasoning& reasoning) {
                      shown(reasoning.presence, reasoning.text));
 }
 
+/// A server that answers in that member reads no other, so the rest of the item does not matter.
+bool is_back_in_encrypted_content(const Reasoning& before, const Reasoning& after) {
+  return before.field == ReasoningField::encrypted_content && after.has_in_encrypted_content(before.text);
+}
+
 void compare_calls(const Message& before, const Message& after, std::vector<FieldChange>& changes) {
   const std::vector<std::optional<std::size_t>> partners = pair_calls(before.calls, after.calls);
   for (std::size_t index = 0; index < partners.size(); ++index) {
@@ -38,7 +44,7 @@ void compare_calls(const Message& before, const Message& after, std::vector<Fiel
       continue;
     }
     const Call& copy = after.calls[*partner];
-    if (call.id != copy.id) changes.push_back({"call id", call.id, copy.id});
+    if (!call.has_id(copy.id)) changes.push_back({"call id", call.id, copy.id});
     if (call.name != copy.name) changes.push_back({"call name", call.name, copy.name});
     if (compare_arguments(call.json(), copy.json())) changes.push_back({"arguments", call.arguments, copy.arguments});
   }
@@ -67,17 +73,27 @@ std::optional<FieldChange> serialisation_change(const Request& listed, const Req
   return std::nullopt;
 }
 
-std::optional<Finding> check_reasoning(const Message& returned, const Message& replay) {
-  const Reasoning& before = returned.reasoning;
+/// pydantic-ai sends a thinking block that has no signature as a user message before its turn.
+bool is_reasoning_sent_as_user(const Scene& scene, const Past& past) {
+  const std::string_view original = trim(past.parent->answer.message.reasoning.text);
+  if (original.empty() || past.link.history_intact || past.link.replay_begin == 0) return false;
+  const Message& previous = *scene.request.history[past.link.replay_begin - 1];
+  return previous.role == Role::user && contains(previous.text, original) && past.replay->reasoning.text.empty();
+}
+
+std::optional<Finding> check_reasoning(const Scene& scene, const Past& past) {
+  const Message& replay = *past.replay;
+  const Reasoning& before = past.parent->answer.message.reasoning;
   const Reasoning& after = replay.reasoning;
   const std::string_view original = trim(before.text);
-  if (original.empty()) return std::nullopt;
+  if (original.empty() || is_back_in_encrypted_content(before, after)) return std::nullopt;
   const auto report = [&](Code code, std::string_view what) {
     return warning(code, Boundary::history, fmt::format("The last turn's reasoning {}.", what))
         .show("returned", shown(before))
         .show("replayed", shown(after))
         .mendable_with(kFix);
   };
+  if (is_reasoning_sent_as_user(scene, past)) return report(Code::reasoning_dropped, "went back as a user message");
   if (const std::string_view copy = trim(after.text); copy != original) {
     if (copy.empty())
       return report(Code::reasoning_dropped,
@@ -87,7 +103,9 @@ std::optional<Finding> check_reasoning(const Message& returned, const Message& r
   }
   if (after.under_both_names && !before.under_both_names)
     return report(Code::reasoning_renamed, "went back under two names");
-  if (after.field != before.field && !before.under_both_names)
+  const bool is_alias =
+      after.field == servers::alias_read_by({scene.environment.server, scene.environment.server_version});
+  if (after.field != before.field && !before.under_both_names && !is_alias)
     return report(Code::reasoning_renamed, "went back under another name");
   return std::nullopt;
 }
@@ -95,12 +113,13 @@ std::optional<Finding> check_reasoning(const Message& returned, const Message& r
 void check_against_parent(const Scene& scene, const Past& past, Findings& findings) {
   const Message& returned = past.parent->answer.message;
   const bool reasoning_matters = !scene.request.tools->empty() && scene.request.thinking != false;
-  std::optional<Finding> reasoning = reasoning_matters ? check_reasoning(returned, *past.replay) : std::nullopt;
+  std::optional<Finding> reasoning = reasoning_matters ? check_reasoning(scene, past) : std::nullopt;
   if (reasoning) findings.push_back(std::move(*reasoning));
   if (!reasoning && trim(returned.text) != trim(past.replay->text)) {
     findings.push_back(warning(Code::replay_altered, Boundary::history, "The last turn's text went back changed.")
                            .contrast("returned", returned.text, "replayed", past.replay->text));
   }
+  if (reasoning_matters && is_reasoning_sent_as_user(scene, past)) return;
   const std::size_t still_sent = count_reasonings(scene.request, past.link.replay_begin);
   if (!past.link.history_intact && !past.parent->lacks.request) {
     findings.push_back(warning(Code::history_rewritten, Boundary::history,
@@ -165,10 +184,9 @@ std::vector<FieldChange> compare_turns(const Message& before, const Message& aft
   std::vector<FieldChange> changes;
   const Reasoning& was = before.reasoning;
   const Reasoning& is = after.reasoning;
-  if (was.is_present() != is.is_present() || trim(was.text) != trim(is.text) ||
-      (was.is_present() && was.field != is.field)) {
-    changes.push_back({"reasoning", shown(was), shown(is)});
-  }
+  const bool differs = was.is_present() != is.is_present() || trim(was.text) != trim(is.text) ||
+                       (was.is_present() && was.field != is.field);
+  if (differs && !is_back_in_encrypted_content(was, is)) changes.push_back({"reasoning", shown(was), shown(is)});
   compare_calls(before, after, changes);
   if (trim(before.text) != trim(after.text) || (is_blank(before.text) && before.content != after.content)) {
     changes.push_back({"content", shown(before.content, before.text), shown(after.content, after.text)});
@@ -217,8 +235,9 @@ void record_sequel(Turn& parent, const Scene& scene, const Past& past, std::int6
     const std::optional<std::size_t> partner = partners[index];
     track.replayed = partner ? std::optional(replayed[*partner]) : std::nullopt;
     track.result.reset();
+    const Call& asked = track.replayed ? *track.replayed : calls[index];
     const auto result =
-        std::ranges::find(results, track.replayed ? track.replayed->id : calls[index].id, &ToolResult::call_id);
+        std::ranges::find_if(results, [&](const ToolResult* each) { return asked.has_id(each->call_id); });
     if (result == results.end()) continue;
     track.result = {(*result)->call_id, (*result)->text.substr(0, kKeptBytes), (*result)->is_error};
     results.erase(result);

@@ -25,6 +25,8 @@ repair::ServerHabits Acquaintance::habits() const {
                               has_demanded_reasoning_ || (profile != nullptr && profile->demands_reasoning),
                               has_demanded_reasoning_};
   if (!habits.field) habits.field = has_demanded_reasoning_ ? ReasoningField::reasoning_content : answered_in_;
+  if (profile != nullptr) habits.item_field = profile->reads_of_item;
+  habits.alias = servers::alias_read_by(identity_);
   return habits;
 }
 

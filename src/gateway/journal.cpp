@@ -65,7 +65,7 @@ std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& 
 void Journal::claim_events(const Answer& answer, std::vector<store::EntryId>& claimed) {
   std::erase_if(unclaimed_events_, [&](const Unclaimed& event) {
     const bool is_ours =
-        std::ranges::find(answer.message.calls, event.call_id, &Call::id) != answer.message.calls.end();
+        std::ranges::any_of(answer.message.calls, [&](const Call& call) { return call.has_id(event.call_id); });
     if (is_ours) claimed.push_back(event.id);
     return is_ours;
   });

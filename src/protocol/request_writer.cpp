@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "protocol/reasoning_item.hpp"
 #include "protocol/spelling.hpp"
 #include "protocol/wire.hpp"
 #include "support/text.hpp"
@@ -50,7 +51,7 @@ void add_messages(const Message& message, Array& items) {
 void add_responses(const Message& message, Array& items) {
   for (const ToolResult& result : message.results)
     items.add(typed("function_call_output").add("call_id", result.call_id).add("output", result.text));
-  if (message.reasoning.is_present()) items.add(reasoning_item(message.reasoning.seal, message.reasoning.text));
+  if (message.reasoning.is_present()) items.add(reasoning_item(message.reasoning));
   if (!is_blank(message.text)) {
     const Object part = typed(message.role == Role::assistant ? "output_text" : "input_text").add("text", message.text);
     items.add(said(message).add("type", "message").add("content", Array().add(part)));

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "conversation/call_check.hpp"
 #include "conversation/toolset.hpp"
+#include "protocol/reasoning_item.hpp"
 #include "protocol/wire.hpp"
 
 namespace tooltrace::protocol {
@@ -14,8 +16,7 @@ Message read_item(Value item) {
   const std::string type = item["type"].string();
   Message message{.role = Role::assistant};
   if (type == "reasoning") {
-    message.reasoning = {.presence = Presence::present, .field = ReasoningField::item, .seal = item["id"].string()};
-    for (const Value part : item["content"].items()) part["text"].append_to(message.reasoning.text);
+    message.reasoning = read_reasoning_item(item);
   } else if (type == "function_call" || type == "custom_tool_call") {
     const bool custom = type == "custom_tool_call";
     message.calls.push_back({.id = item["call_id"].string(),
@@ -142,8 +143,28 @@ class Decoder final : public StreamDecoder {
     read_ending(response, answer());
     if (answer().finish == Finish::none) answer().set_finish(std::move(status));
     if (response["output"].size() < items_.size()) return;
+    const std::vector<Call> streamed = calls();
     items_.clear();
     for (const Value item : response["output"].items()) items_.push_back(item_from(item));
+    keep_ids_of(streamed);
+  }
+
+  [[nodiscard]] std::vector<Call> calls() const {
+    std::vector<Call> all;
+    for (const Item& item : items_) all.insert(all.end(), item.message.calls.begin(), item.message.calls.end());
+    return all;
+  }
+
+  /// Older vLLM parses the completion again for its last event, and makes up new ids.
+  void keep_ids_of(const std::vector<Call>& streamed) {
+    const std::vector<std::optional<std::size_t>> partners = pair_calls(calls(), streamed);
+    std::size_t index = 0;
+    for (Item& item : items_) {
+      for (Call& call : item.message.calls) {
+        const std::optional<std::size_t> partner = partners[index++];
+        if (partner && streamed[*partner].id != call.id) call.streamed_id = streamed[*partner].id;
+      }
+    }
   }
 
   std::vector<Item> items_;

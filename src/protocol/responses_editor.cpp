@@ -1,6 +1,7 @@
 #include <array>
 
 #include "protocol/editor.hpp"
+#include "protocol/reasoning_item.hpp"
 #include "protocol/spelling.hpp"
 
 namespace tooltrace::protocol {
@@ -13,6 +14,15 @@ void add_text(Value text, std::string_view type, Kind kind, Layout& layout) {
   if (!text.is_string() || !text.is_filled()) return;
   if (contains(type, "reasoning_text")) layout.texts.push_back({Channel::reasoning, kind, text});
   if (contains(type, "output_text")) layout.texts.push_back({Channel::content, kind, text});
+}
+
+/// The reasoning of an item that has it in `encrypted_content`, and again as its summary.
+void add_encrypted_content(Value item, Kind kind, Layout& layout) {
+  if (!item["encrypted_content"].is_filled() || read_reasoning_item(item).field != ReasoningField::encrypted_content)
+    return;
+  layout.texts.push_back({Channel::reasoning, kind, item["encrypted_content"]});
+  if (item["summary"].size() != 1) return;
+  layout.texts.push_back({Channel::reasoning, kind == Kind::fresh ? Kind::twin : kind, item["summary"].at(0)["text"]});
 }
 
 void add_item(Value item, Kind kind, Layout& layout) {
@@ -32,8 +42,13 @@ Layout lay_out(Value body, bool streamed) {
   add_text(body["text"], type, Kind::recap, layout);
   add_text(body["part"]["text"], body["part"]["type"].string(), Kind::recap, layout);
   add_item(body["item"], Kind::recap, layout);
+  // Only the finished item shows that the deltas of its summary were the reasoning itself.
+  if (type == "response.output_item.done") add_encrypted_content(body["item"], Kind::fresh, layout);
   const Value response = streamed ? body["response"] : body;
-  for (const Value item : response["output"].items()) add_item(item, streamed ? Kind::recap : Kind::fresh, layout);
+  for (const Value item : response["output"].items()) {
+    add_item(item, streamed ? Kind::recap : Kind::fresh, layout);
+    add_encrypted_content(item, streamed ? Kind::recap : Kind::fresh, layout);
+  }
   // The SDKs' shorthand for all the text, which some servers send too.
   add_text(response["output_text"], "output_text", Kind::recap, layout);
   if (const auto index = body["output_index"].integer()) layout.index = static_cast<std::size_t>(*index);
@@ -67,11 +82,8 @@ std::string add_calls(Value body, bool streamed, std::span<const Call> calls, st
 }
 
 std::string with_reasoning(Value item, const Reasoning& reasoning) {
-  if (!item["type"].is("reasoning"))
-    return reasoning_item(reasoning.seal, reasoning.text).take().append(",").append(item.raw());
-  json::Splice splice(item.raw());
-  splice.set(item, "content", reasoning_parts(reasoning.text).text());
-  return splice.apply();
+  if (item["type"].is("reasoning")) return reasoning_item_with(item, reasoning);
+  return reasoning_item(reasoning).take().append(",").append(item.raw());
 }
 
 }  // namespace

@@ -49,14 +49,6 @@ std::string block_delta_event(std::size_t index, std::string_view type, std::str
 
 std::string block_stop_event(std::size_t index) { return event_of(typed("content_block_stop").add("index", index)); }
 
-json::Array reasoning_parts(std::string_view text) {
-  return json::Array().add(typed("reasoning_text").add("text", text));
-}
-
-Object reasoning_item(std::string_view id, std::string_view text) {
-  return typed("reasoning").add_filled("id", id).add("summary", json::Array()).add("content", reasoning_parts(text));
-}
-
 std::string item_id_of(const Call& call) { return (call.custom ? "ctc_" : "fc_") + call.id; }
 
 Object call_item(const Call& call, std::string_view status) {

@@ -26,8 +26,6 @@ std::string block_start_event(std::size_t index, const json::Object& block);
 std::string block_delta_event(std::size_t index, std::string_view type, std::string_view key, std::string_view text);
 std::string block_stop_event(std::size_t index);
 
-json::Array reasoning_parts(std::string_view text);
-json::Object reasoning_item(std::string_view id, std::string_view text);
 std::string item_id_of(const Call& call);
 json::Object call_item(const Call& call, std::string_view status);
 /// These lack their `sequence_number`.

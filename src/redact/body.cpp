@@ -114,6 +114,8 @@ Meaning meaning_of_key(std::string_view key, Meaning speaker) {
     return meanings;
   }();
   if (key == "content" || key == "text" || key == "output" || key == "delta") return speaker;
+  // Ollama's holds the reasoning as plain text. That of a compaction item may hold the whole conversation.
+  if (key == "encrypted_content" && speaker == Meaning::reasoning) return speaker;
   const auto found = kMeanings.find(key);
   return found == kMeanings.end() ? Meaning::unknown : found->second;
 }

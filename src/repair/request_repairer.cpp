@@ -19,9 +19,21 @@ bool is_chat_field(const Reasoning& reasoning) {
   return reasoning.is_present() && reasoning.field < ReasoningField::thinking_block;
 }
 
+ReasoningField choose_item_field(const Request& request, const KnownTurns& known, const ServerHabits& habits) {
+  if (habits.item_field) return *habits.item_field;
+  const auto has_text = [](const Reasoning& each) { return each.field >= ReasoningField::item && !each.text.empty(); };
+  for (std::size_t at = known.size(); at-- > 0;) {
+    if (known[at] && has_text(known[at]->reasoning)) return known[at]->reasoning.field;
+  }
+  for (std::size_t at = request.history.size(); at-- > 0;) {
+    if (has_text(request.history[at]->reasoning)) return request.history[at]->reasoning.field;
+  }
+  return ReasoningField::item;
+}
+
 ReasoningField choose_field(const Request& request, const KnownTurns& known, const ServerHabits& habits) {
-  if (request.protocol != Protocol::chat)
-    return request.protocol == Protocol::messages ? ReasoningField::thinking_block : ReasoningField::item;
+  if (request.protocol == Protocol::messages) return ReasoningField::thinking_block;
+  if (request.protocol == Protocol::responses) return choose_item_field(request, known, habits);
   if (habits.field) return *habits.field;
   for (std::size_t at = known.size(); at-- > 0;) {
     if (known[at] && is_chat_field(known[at]->reasoning)) return known[at]->reasoning.fullest_field();
@@ -63,8 +75,11 @@ class RequestRepairer::Pass {
       if (index + 1 == request_.history.size() && entry->calls.empty() && !entry->reasoning.is_present()) continue;
       const bool matters = may_think && (!entry->calls.empty() || !request_.tools->empty());
       const auto is_exempt = [](const Call& call) { return servers::is_exempt_from_reasoning(call.id); };
-      const Wants wants{field, habits.demands_reasoning && matters && index >= first_demanded &&
-                                   std::ranges::none_of(entry->calls, is_exempt)};
+      const Reasoning& sent = entry->reasoning;
+      const bool is_under_alias = !sent.text.empty() && sent.field == habits.alias && !sent.under_both_names;
+      const Wants wants{is_under_alias ? sent.field : field, habits.demands_reasoning && matters &&
+                                                                 index >= first_demanded &&
+                                                                 std::ranges::none_of(entry->calls, is_exempt)};
       mend_turn(entry, known[index].get(), wants, matters);
     }
   }

@@ -22,6 +22,10 @@ struct ServerHabits {
   bool demands_reasoning = false;
   /// It has refused a request for missing reasoning. Its rule may be a wider one, so every turn is given some.
   bool has_refused = false;
+  /// The member of a reasoning item that it reads. If unset, the one that it answered the latest known turn in.
+  std::optional<ReasoningField> item_field;
+  /// A second Chat field that it reads.
+  std::optional<ReasoningField> alias;
 };
 
 struct RepairedRequest {

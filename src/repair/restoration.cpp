@@ -12,7 +12,7 @@ using Kind = trace::Repair::Kind;
 constexpr std::size_t kLongestPlaceholder = 120;
 
 bool was_lost(const Reasoning& sent, const Reasoning& original) {
-  if (!original.is_present()) return false;
+  if (!original.is_present() || original.is_withheld) return false;
   if (!sent.is_present()) return true;
   const std::string_view copy = trim(sent.text);
   const std::string_view whole = trim(original.text);
@@ -30,16 +30,25 @@ bool details_hold_text(const Reasoning& reasoning) {
   return trim(text) == trim(reasoning.text);
 }
 
+/// Whether a reasoning item has its text where a server that reads `field` does not look.
+bool is_in_other_member(const Reasoning& sent, ReasoningField field) {
+  if (field != ReasoningField::encrypted_content) return sent.field == ReasoningField::encrypted_content;
+  return !sent.text.empty() && !sent.has_in_encrypted_content(sent.text);
+}
+
 }  // namespace
 
 Restoration restore(const Message& turn, const Reasoning* original, const Wants& wants) {
   const Reasoning& sent = turn.reasoning;
   const bool is_chat = wants.field < ReasoningField::thinking_block;
+  const bool is_already_read = original != nullptr && wants.field == ReasoningField::encrypted_content &&
+                               sent.has_in_encrypted_content(original->text);
+  if (is_already_read) return {};
   Restoration result;
   if (original != nullptr && was_lost(sent, *original)) {
     result = {*original, Kind::reasoning_restored};
   } else if (sent.is_present()) {
-    if (!is_chat) return {};
+    if (!is_chat && !is_in_other_member(sent, wants.field)) return {};
     result = {sent, Kind::reasoning_converted};
     if (original != nullptr && sent.details.empty()) result.reasoning->details = original->details;
   } else if (wants.demands_reasoning) {

@@ -187,7 +187,7 @@ json::Array fields_json(const Message& before, const Message& after) {
   json::Array fields;
   for (const ReasoningField field :
        {ReasoningField::reasoning_content, ReasoningField::reasoning, ReasoningField::reasoning_details,
-        ReasoningField::thinking_block, ReasoningField::item}) {
+        ReasoningField::thinking_block, ReasoningField::item, ReasoningField::encrypted_content}) {
     add_field(fields, name_of(field), reasoning_under(before.reasoning, field),
               reasoning_under(after.reasoning, field));
   }

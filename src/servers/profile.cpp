@@ -14,7 +14,8 @@ constexpr auto kProfiles = std::to_array<Profile>({
     {"sglang", ReasoningField::reasoning_content, false, "sglang", "/server_info", "version"},
     {"llama.cpp", ReasoningField::reasoning_content, false, "llamacpp", "/props", "build_info"},
     {"vllm", ReasoningField::reasoning, false, "vllm", "/version", "version"},
-    {"ollama", ReasoningField::reasoning, false, "library", "/api/version", "version"},
+    {"ollama", ReasoningField::reasoning, false, "library", "/api/version", "version",
+     ReasoningField::encrypted_content},
     {"openrouter", ReasoningField::reasoning_details, false, "", "", ""},
 });
 
@@ -39,6 +40,13 @@ std::optional<ReasoningField> field_read_by(const Identity& identity) {
   const Profile* const profile = find_profile(identity.server);
   if (profile == nullptr) return std::nullopt;
   return is_vllm_without_reasoning(identity) ? ReasoningField::reasoning_content : profile->reads;
+}
+
+std::optional<ReasoningField> alias_read_by(const Identity& identity) {
+  const bool has_alias = identity.server == "vllm" && parse_version(identity.version) &&
+                         !is_vllm_without_reasoning(identity) &&
+                         !is_known_to_ignore(identity, ReasoningField::reasoning_content);
+  return has_alias ? std::optional(ReasoningField::reasoning_content) : std::nullopt;
 }
 
 bool is_known_to_ignore(const Identity& identity, ReasoningField field) {

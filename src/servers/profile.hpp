@@ -28,6 +28,8 @@ struct Profile {
   /// Where it tells its version, and under which key.
   std::string_view version_route;
   std::string_view version_key;
+  /// The member of a Responses reasoning item that it reads back.
+  ReasoningField reads_of_item = ReasoningField::item;
 };
 
 /// Those of `profiles`, for a message.
@@ -43,6 +45,9 @@ inline bool is_engine(std::string_view server) {
 
 /// Unset for a server that is not known.
 std::optional<ReasoningField> field_read_by(const Identity& identity);
+
+/// A second Chat field that the server is known to read just as well.
+std::optional<ReasoningField> alias_read_by(const Identity& identity);
 
 bool is_known_to_ignore(const Identity& identity, ReasoningField field);
 

@@ -22,8 +22,10 @@ std::optional<EntryId> CallIndex::find(const std::string& call_id, EntryId own_s
         "0 AND source <> ?",
         std::max(std::exchange(seen_, last), last - 2048), own_source);
     while (row->next()) {
-      for (const Call& call : answer_in(*row).message.calls)
+      for (const Call& call : answer_in(*row).message.calls) {
         conversations_.put(call.id, row->integer(3), call.id.size());
+        if (!call.streamed_id.empty()) conversations_.put(call.streamed_id, row->integer(3), call.streamed_id.size());
+      }
     }
   }
   const EntryId* const known = conversations_.find(call_id);

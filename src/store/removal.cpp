@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "store/reader.hpp"
+#include "store/turn_index.hpp"
 
 namespace tooltrace::store {
 namespace {
@@ -38,6 +39,10 @@ class Removal {
           "?1) "
           "AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = ?1 AND id + 0 >= ?2)",
           conversation, cutoff);
+      database_.run(
+          "DELETE FROM turns WHERE (turn, context, id) IN (SELECT turn, CAST(?3 AS BIGINT), id FROM entries WHERE "
+          "conversation = ?1) AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = ?1 AND id + 0 >= ?2)",
+          conversation, cutoff, kContextOfSecondRow);
       database_.run(
           "DELETE FROM entries WHERE conversation = ?1 AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = ?1 "
           "AND id + 0 >= ?2)",

@@ -23,6 +23,8 @@ struct TurnKey {
   Hash call_ids = 0;
   /// Of a recorded turn only.
   Hash reasoning = 0;
+  /// The same as `call_ids` for the ids that the calls had while they streamed. Zero unless those were others.
+  Hash streamed_ids = 0;
 
   static TurnKey of(Hash caller, const Prefix& before, const Message& turn);
   [[nodiscard]] Hash in_history() const { return mix(turn, context); }
@@ -33,6 +35,9 @@ struct IndexedTurn {
   EntryId id = 0;
   EntryId conversation = 0;
 };
+
+/// A turn with two sets of ids has a second row in `turns`. It has this for its context, so only its ids find it.
+inline constexpr std::int64_t kContextOfSecondRow = 1;
 
 class TurnIndex {
  public:

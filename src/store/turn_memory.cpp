@@ -26,7 +26,7 @@ bool has_same_calls(const Message& original, const Message& copy) {
     const std::optional<ArgumentChange> change = compare_arguments(call.json(), other.json());
     // An agent rewrites a call that it could not run, and then only its id is left.
     const bool was_unfit = json::Document(call.json()).error().has_value() || call.name != other.name;
-    return !change || change->cosmetic || (was_unfit && call.id == other.id);
+    return !change || change->cosmetic || (was_unfit && call.has_id(other.id));
   });
 }
 

@@ -40,6 +40,8 @@ PackedExchange PackedExchange::of(const trace::Exchange& exchange, const trace::
   if (turn.fingerprint.content == 0) return packed;
   packed.key = TurnKey::of(hash(exchange.caller), reading->request.whole, turn);
   packed.key->reasoning = hash(turn.reasoning.text, hash(turn.reasoning.details));
+  if (turn.fingerprint.streamed_ids != turn.fingerprint.ids)
+    packed.key->streamed_ids = mix(hash(exchange.caller), turn.fingerprint.streamed_ids);
   return packed;
 }
 
@@ -105,6 +107,9 @@ void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::E
       key(&TurnKey::call_ids), key(&TurnKey::reasoning), static_cast<std::int64_t>(exchange.streamed), headers, request,
       forwarded, prompt, put_unserialised(exchange.messages_before_serialization), packed.summary, packed.arrivals,
       packed.answer, packed.delivered, packed.raw);
+  if (!packed.key || packed.key->streamed_ids == 0) return;
+  store_.database().run("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)", key(&TurnKey::turn), kContextOfSecondRow,
+                        key(&TurnKey::streamed_ids), key(&TurnKey::reasoning), id, conversation);
 }
 
 void Writer::add(EntryId id, std::optional<EntryId> conversation, const trace::Note& note) {

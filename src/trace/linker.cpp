@@ -44,8 +44,8 @@ bool is_model_turn(const HistoryEntry& entry) {
   return entry->role == Role::assistant && !entry->fingerprint.parts.empty();
 }
 
-Hash exact_key(const Prefix& before, const Message& turn) {
-  return mix(mix(mix(kByExactTurn, before.context), turn.fingerprint.content), turn.fingerprint.ids);
+Hash exact_key(const Prefix& before, const Message& turn, Hash ids) {
+  return mix(mix(mix(kByExactTurn, before.context), turn.fingerprint.content), ids);
 }
 
 Hash id_key(std::string_view id) { return hash(id, kByCallId); }
@@ -83,10 +83,15 @@ class Linker::Index {
     if (exchange.started) added.finished = *exchange.started + exchange.duration.value_or(Micros(0));
     added.keys.push_back(mix(kByDialogue, request.whole.dialogue));
     if (added.content != 0) {
-      added.keys.push_back(exact_key(request.whole, message));
+      added.keys.push_back(exact_key(request.whole, message, message.fingerprint.ids));
+      if (message.fingerprint.streamed_ids != message.fingerprint.ids)
+        added.keys.push_back(exact_key(request.whole, message, message.fingerprint.streamed_ids));
       added.keys.push_back(mix(kByContent, added.content));
     }
-    for (const Call& call : message.calls) added.keys.push_back(id_key(call.id));
+    for (const Call& call : message.calls) {
+      added.keys.push_back(id_key(call.id));
+      if (!call.streamed_id.empty()) added.keys.push_back(id_key(call.streamed_id));
+    }
     for (const Hash key : added.keys) {
       Candidates& candidates = by_key_[key];
       if (candidates.size() == kCandidatesPerKey) candidates.erase(candidates.begin());
@@ -192,7 +197,7 @@ class Linker::Index {
     const auto weigh = [&](Hash key) {
       for (const TurnIndex index : candidates(key)) best = std::max(best, {likeness(asker, turn, node(index)), index});
     };
-    weigh(exact_key(turn.before, *turn));
+    weigh(exact_key(turn.before, *turn, turn->fingerprint.ids));
     if (best.first == 0) {
       weigh(mix(kByDialogue, turn.before.dialogue));
       weigh(mix(kByContent, turn->fingerprint.content));

@@ -33,6 +33,26 @@ TEST(Warnings, AFieldThatThisVersionIsKnownToIgnore) {
   EXPECT_EQ(outcome({environment("ollama"), second}), "healthy: reasoning-unread?");
 }
 
+TEST(Warnings, AnotherNameIsNoFaultWhereTheServerIsKnownToReadIt) {
+  const trace::Exchange first =
+      round_trip(request({user()}), answer(assistant({call()}, R"(,"reasoning":"Look first.")")));
+  const trace::Exchange second = answered({user(), assistant({call()}), result()});
+  for (const std::string_view version : {"0.15.0", "0.36.0"})
+    EXPECT_EQ(outcome({environment("vllm", version), first, second}), "healthy") << version;
+  for (const std::string_view version : {"0.20.2", "0.1.dev9", ""})
+    EXPECT_THAT(outcome({environment("vllm", version), first, second}), HasSubstr("reasoning-renamed?")) << version;
+}
+
+TEST(Warnings, ReasoningThatGoesBackAsAUserMessageIsOneFault) {
+  const auto after = [](std::string_view inserted) -> std::vector<trace::Line> {
+    return {round_trip(request({user()}), answer(assistant({call()}))),
+            answered({user(), user(inserted), assistant({call()}, ""), result()})};
+  };
+  EXPECT_EQ(outcome(after("<thinking>Look first.</thinking>")), "healthy: reasoning-dropped?");
+  EXPECT_THAT(diagnose(after("Look first.")).findings.at(0).summary, HasSubstr("as a user message"));
+  EXPECT_EQ(outcome(after("Hurry.")), "healthy: reasoning-dropped? history-rewritten?");
+}
+
 TEST(Warnings, ATurnFromBeforeTheTraceBegan) {
   EXPECT_EQ(outcome({answered({user(), assistant({call()}, R"(,"reasoning":"a","reasoning_content":"a")"), result()})}),
             "healthy: reasoning-renamed?");

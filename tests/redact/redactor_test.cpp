@@ -10,6 +10,8 @@
 #include "json/string.hpp"
 #include "kit/chat.hpp"
 #include "kit/property.hpp"
+#include "kit/responses.hpp"
+#include "kit/written_answer.hpp"
 #include "protocol/answer_reader.hpp"
 #include "redact/redactor.hpp"
 #include "trace/format.hpp"
@@ -48,6 +50,19 @@ TEST(Redactor, KeepsOrderAndAbsentNullAndEmpty) {
       numbered(redacted(round_trip(body, "")).request),
       R"({"messages":[{"role":"user","name":"P1","content":"P2"},{"content":null,"role":"assistant","reasoning_content":"","reasoning_opaque":"P2"},)"
       R"({"role":"user","content":"P3"}],"metadata":{"P4":7001,"user_id":"P1"},"max_tokens":9})");
+}
+
+TEST(Redactor, ReasoningInEncryptedContentIsHiddenAndStillRecognised) {
+  const std::string item = ollama_item("Zanzibar first.");
+  for (const std::string& body : {response_of(item), stream_of(item, item)}) {
+    const trace::Exchange hidden = redacted(responses_trip(responses_request(item), body));
+    EXPECT_THAT(hidden.request + hidden.answer, Not(HasSubstr("Zanzibar")));
+    const std::string text = read_answer(Protocol::responses, hidden.answer).message.reasoning.text;
+    EXPECT_THAT(text, testing::StartsWith("redacted-"));
+    EXPECT_THAT(hidden.request, HasSubstr(R"("encrypted_content":")" + text));
+  }
+  const std::string compaction = responses_request(R"({"type":"compaction","encrypted_content":"Zanzibar"})");
+  EXPECT_THAT(redacted(responses_trip(compaction, ""), redact::kReasoning).request, Not(HasSubstr("Zanzibar")));
 }
 
 TEST(Redactor, OnlyTheProtocolsOwnNumbersStay) {

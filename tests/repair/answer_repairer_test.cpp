@@ -5,6 +5,7 @@
 #include "json/string.hpp"
 #include "kit/chat.hpp"
 #include "kit/property.hpp"
+#include "kit/responses.hpp"
 #include "kit/written_answer.hpp"
 
 namespace tooltrace::repair {
@@ -38,6 +39,20 @@ void in_every_form(const std::function<void(Protocol, std::size_t)>& check) {
       check(protocol, piece);
     }
   }
+}
+
+TEST(Recovery, FindsACallInOllamasReasoningAndNotInASummary) {
+  const std::string leaked = "R\n\n" + block(invoke());
+  for (const std::string& body :
+       {response_of(ollama_item(leaked)), stream_of(ollama_item(leaked), ollama_item(leaked))}) {
+    const std::string mended = mend(asking(Protocol::responses), body);
+    const Answer answer = read_answer(Protocol::responses, mended);
+    EXPECT_EQ(answer.message.calls.size(), 1);
+    EXPECT_EQ(trim(answer.message.reasoning.text), "R");
+    EXPECT_THAT(mended, Not(HasSubstr("DSML")));
+  }
+  const std::string summarised = response_of(reasoning_item(summary_of(leaked)));
+  EXPECT_EQ(mend(asking(Protocol::responses), summarised), summarised);
 }
 
 TEST(Recovery, MakesCallsOfLeakedMarkupAndTakesItOutOfTheText) {

@@ -4,6 +4,7 @@
 
 #include "kit/chat.hpp"
 #include "kit/property.hpp"
+#include "kit/responses.hpp"
 #include "protocol/request_reader.hpp"
 
 namespace tooltrace::repair {
@@ -38,6 +39,40 @@ std::string mend(const std::string& body, const std::optional<Reasoning>& reason
 std::string loop_with(std::string_view members, std::string_view id = kCallId) {
   std::string turn = assistant({call(id)}, "");
   return request({user(), turn.insert(turn.size() - 1, members), result(id)});
+}
+
+TEST(Restoring, AFieldThatTheServerReadsJustAsWellStays) {
+  constexpr ServerHabits kNewVllm{.field = Field::reasoning, .alias = Field::reasoning_content};
+  const std::string aliased = loop_with(R"(,"reasoning_content":"Look first.")");
+  EXPECT_EQ(mend(aliased, original(), kNewVllm), aliased);
+  EXPECT_NE(mend(aliased, original(), kVllm), aliased);
+  EXPECT_EQ(mend(loop_with(""), original(), kNewVllm), loop_with(R"(,"reasoning":"Look first.")"));
+}
+
+TEST(Restoring, AnItemGetsItsTextInTheMemberThatTheServerReads) {
+  constexpr ServerHabits kOllama{.item_field = Field::encrypted_content};
+  constexpr ServerHabits kOther{.item_field = Field::item};
+  Reasoning plain = original();
+  plain.field = Field::encrypted_content;
+  const auto mended = [](const std::string& item, const std::optional<Reasoning>& known, const ServerHabits& habits) {
+    return mend(responses_request(item), known, habits, Protocol::responses);
+  };
+  const std::string ollamas = ollama_item("Look first.");
+  const std::string usual =
+      reasoning_item(R"("summary":[],"content":[{"type":"reasoning_text","text":"Look first."}])");
+  for (const std::string& lost : {std::string(), usual, reasoning_item(summary_of("Look first.")), ollama_item(".")})
+    EXPECT_EQ(mended(lost, plain, kOllama), responses_request(ollamas)) << lost;
+  EXPECT_EQ(mended("", plain, {}), responses_request(ollamas));
+  EXPECT_EQ(mended(usual, std::nullopt, kOllama), responses_request(ollamas));
+  EXPECT_EQ(mended("", plain, kOther), responses_request(usual));
+  EXPECT_THAT(mended(ollamas, plain, kOther),
+              testing::AllOf(testing::HasSubstr("reasoning_text"), testing::Not(testing::HasSubstr("encrypted"))));
+
+  for (const std::string& read : {ollamas, reasoning_item(R"("summary":[],"encrypted_content":"Look first.")")})
+    EXPECT_EQ(mended(read, plain, kOllama), responses_request(read));
+  const Reasoning withheld{.presence = Presence::present, .field = Field::item, .is_withheld = true, .seal = "s1"};
+  for (const std::string& item : {std::string(), openai_item()})
+    EXPECT_EQ(mended(item, withheld, {}), responses_request(item));
 }
 
 TEST(Restoring, EveryWayOfLosingReasoningIsUndoneExactly) {

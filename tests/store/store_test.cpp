@@ -9,9 +9,12 @@
 #include "kit/chat.hpp"
 #include "kit/files.hpp"
 #include "kit/postgres.hpp"
+#include "kit/responses.hpp"
+#include "protocol/request_reader.hpp"
 #include "store/packing.hpp"
 #include "store/reader.hpp"
 #include "store/removal.hpp"
+#include "store/turn_memory.hpp"
 #include "support/crypto.hpp"
 
 namespace tooltrace::store {
@@ -130,6 +133,24 @@ TEST_P(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
   EXPECT_TRUE(read() == lines);
   EXPECT_LT(static_cast<std::size_t>(open().database().used_bytes()),
             ((is_postgresql() ? 2 : 1) * allowed) + (4 * std::get<trace::Exchange>(lines.back()).request.size()));
+}
+
+TEST_P(StoreTest, ATurnWithTwoIdsIsFoundByEitherAfterCompactionAndIsRemovedWhole) {
+  constexpr std::string_view kStreamedId = "call_9f3b1c7e5a2d8064";
+  const std::string thought = ollama_item("Look.") + ",";
+  add({responses_trip(opening_request(), stream_of(thought + function_call(kStreamedId), thought + function_call()))});
+  const auto recalled = [this](std::string_view id) {
+    const std::string body = R"({"input":[)" + user("A summary.") + "," + function_call(id) + "]}";
+    const KnownTurnPtr turn =
+        TurnMemory(location()).recall("", protocol::RequestReader(1 << 20, 0).read(Protocol::responses, body)).at(1);
+    return turn ? turn->reasoning.text : "unknown";
+  };
+  EXPECT_EQ(recalled(kCallId), "Look.");
+  EXPECT_EQ(recalled(kStreamedId), "Look.");
+  EXPECT_EQ(recalled("call_0a1b2c3d4e5f6789"), "unknown");
+  Store store = open();
+  remove_conversations(store, {1});
+  EXPECT_EQ(store.database().integer("SELECT count(*) FROM turns"), 0);
 }
 
 TEST_P(StoreTest, RemovalErasesTheTextAndKeepsWhatOthersShare) {
