@@ -44,16 +44,6 @@ ReasoningField choose_field(const Request& request, const KnownTurns& known, con
   return ReasoningField::reasoning_content;
 }
 
-/// Results are not the user's words, though Messages sends them in a user's message.
-std::size_t after_last_user_message(const Request& request) {
-  std::size_t end = request.history.size();
-  for (; end > 0; --end) {
-    const Message& message = *request.history[end - 1];
-    if (message.role == Role::user && (message.results.empty() || !message.text.empty())) break;
-  }
-  return end;
-}
-
 }  // namespace
 
 class RequestRepairer::Pass {
@@ -66,7 +56,7 @@ class RequestRepairer::Pass {
     const bool follows_hosted_rule = habits.demands_reasoning && !habits.has_refused;
     const bool may_think =
         request_.thinking.value_or(!follows_hosted_rule || servers::hosted_thinks_by_default(request_.model));
-    const std::size_t first_demanded = follows_hosted_rule ? after_last_user_message(request_) : 0;
+    const std::size_t first_demanded = follows_hosted_rule ? after_last_user_message() : 0;
     for (std::size_t index = 0; index < request_.history.size(); ++index) {
       const HistoryEntry& entry = request_.history[index];
       if (entry->has_text_before_results) mend_block_order(entry);
@@ -119,6 +109,24 @@ class RequestRepairer::Pass {
   }
 
  private:
+  /// Whether hosted DeepSeek takes it for the user's words. Results are not, though Messages has them in such a
+  /// message.
+  [[nodiscard]] bool is_users(const HistoryEntry& entry) const {
+    if (entry->role == Role::user) return entry->results.empty() || !entry->text.empty() || entry->attachments != 0;
+    if (entry->role != Role::system || entry.item_count == 0 || servers::hosted_serves_v41(request_.model))
+      return false;
+    // V4 has no system token, so some of these are given to it as the user's.
+    if (request_.protocol == Protocol::messages) return !entry->text.empty() || entry->attachments != 0;
+    const json::Document item(cut_.items[entry.first_item].in(body_));
+    return item["role"].is("developer");
+  }
+
+  [[nodiscard]] std::size_t after_last_user_message() const {
+    std::size_t end = request_.history.size();
+    while (end > 0 && !is_users(request_.history[end - 1])) --end;
+    return end;
+  }
+
   /// `make` gives the new form of `value`, the end of a piece. `circumstances` is all else that this depends on.
   template <typename Make>
   void apply(std::size_t piece_index, Span value, Hash circumstances, const Make& make) {

@@ -5,7 +5,6 @@
 #include "servers/contract.hpp"
 #include "servers/hosted_rules.hpp"
 #include "servers/profile.hpp"
-#include "support/text.hpp"
 
 namespace tooltrace::servers {
 namespace {
@@ -21,11 +20,6 @@ HostedPath hosted_path(Protocol protocol) {
   if (protocol == Protocol::chat) return {hosted::chat_shape, hosted::check_chat};
   if (protocol == Protocol::messages) return {hosted::messages_shape, hosted::check_messages};
   return {hosted::responses_shape, hosted::check_responses};
-}
-
-/// Pro is V4, and Messages serves it for Claude's Opus too. All other names lead to Flash, which is V4.1.
-bool is_served_by_v41(std::string_view model) {
-  return !contains(lower(model), "-pro") && !model.starts_with("claude-opus");
 }
 
 std::optional<std::string> first_hosted_fault(Protocol protocol, Value body, const hosted::Context& context) {
@@ -72,13 +66,13 @@ bool hosted_thinks(Protocol protocol, Value body) {
 
 std::optional<std::string> hosted_objection(const Request& request, Value body, bool is_beta) {
   return first_hosted_fault(request.protocol, body,
-                            {is_served_by_v41(request.model), hosted_thinks(request.protocol, body), is_beta});
+                            {hosted_serves_v41(request.model), hosted_thinks(request.protocol, body), is_beta});
 }
 
 std::optional<std::string> routed_objection(const Request& request, Value body) {
   return first_hosted_fault(
       request.protocol, body,
-      {.is_v41 = is_served_by_v41(request.model), .thinking = request.thinking != false, .is_routed = true});
+      {.is_v41 = hosted_serves_v41(request.model), .thinking = request.thinking != false, .is_routed = true});
 }
 
 std::optional<std::string> hosted_objection_to_tools(const Request& request, bool is_beta) {
@@ -93,7 +87,7 @@ std::optional<std::string> hosted_objection_to_tools(const Request& request, boo
   const json::Document body(text);
   const bool thinking = request.thinking.value_or(hosted_thinks_by_default(request.model));
   if (body.error()) return std::nullopt;
-  return first_hosted_fault(request.protocol, body.root(), {is_served_by_v41(request.model), thinking, is_beta});
+  return first_hosted_fault(request.protocol, body.root(), {hosted_serves_v41(request.model), thinking, is_beta});
 }
 
 }  // namespace tooltrace::servers

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "servers/version.hpp"
+#include "support/text.hpp"
 
 namespace tooltrace::servers {
 namespace {
@@ -65,6 +66,11 @@ std::string raw_advice(std::string_view server, bool was_tried) {
   if (!was_tried) return "Record the loop with --raw auto.";
   return server.empty() ? "The server was not recognised. Name it with --server, if it is vllm, sglang or llama.cpp."
                         : "This server gives it for Chat Completions only. Use that protocol, or --native.";
+}
+
+// Pro is V4, and Messages serves it for Claude's Opus too. All other names lead to Flash, which is V4.1.
+bool hosted_serves_v41(std::string_view model) {
+  return !contains(lower(model), "-pro") && !model.starts_with("claude-opus");
 }
 
 // The API keeps this older name as an alias of Flash with thinking off, as recordings of June 2026 show.

@@ -54,6 +54,9 @@ bool is_known_to_ignore(const Identity& identity, ReasoningField field);
 /// What would give the raw completion of a request to this server. `was_tried` says that capture was on.
 std::string raw_advice(std::string_view server, bool was_tried);
 
+/// Whether hosted DeepSeek answers for this model with V4.1, as against V4.
+bool hosted_serves_v41(std::string_view model);
+
 /// Whether hosted DeepSeek thinks when a request for this model does not say.
 bool hosted_thinks_by_default(std::string_view model);
 
