@@ -36,7 +36,11 @@ std::string Message::blocks_apart() const {
 
 void Message::merge(const Message& later) {
   if (foreign_content.empty()) foreign_content = later.foreign_content;
-  if (later.content == Presence::present) add_block(later.text);
+  if (later.content == Presence::present) {
+    const std::size_t offset = text.size();
+    add_block(later.text);
+    for (const std::size_t end : later.block_ends) block_ends.push_back(offset + end);
+  }
   if (!reasoning.is_present() || (reasoning.text.empty() && later.reasoning.is_present())) reasoning = later.reasoning;
   calls.insert(calls.end(), later.calls.begin(), later.calls.end());
 }

@@ -5,7 +5,7 @@
 namespace tooltrace {
 
 Toolset::Toolset(std::string list) : text_(std::move(list)), document_(text_) {
-  for (const json::Value declaration : document_.root().items()) add(declaration, "");
+  for (const json::Value declaration : document_.root().items()) add(declaration, {});
 }
 
 const std::shared_ptr<const Toolset>& Toolset::none() {
@@ -21,22 +21,24 @@ std::shared_ptr<const Toolset> Toolset::join(std::span<const Toolset* const> set
   return std::make_shared<const Toolset>(list.take());
 }
 
-void Toolset::add(json::Value declaration, const std::string& name_space) {
+void Toolset::add(json::Value declaration, json::Value name_space) {
   const json::Value type = declaration["type"];
   if (type.is("namespace")) {
-    for (const json::Value inner : declaration["tools"].items()) add(inner, declaration["name"].string());
+    for (const json::Value inner : declaration["tools"].items()) add(inner, declaration);
     return;
   }
   const json::Value nested = declaration[type.is("custom") ? "custom" : "function"];
   const json::Value body = nested.is_object() ? nested : declaration;
   Tool tool{.name = (body["name"].exists() ? body["name"] : type).string(),
-            .name_space = name_space,
+            .name_space = name_space["name"].string(),
+            .name_space_description = name_space["description"],
             .declaration = body,
             .schema = body["input_schema"].exists() ? body["input_schema"] : body["parameters"]};
   // Messages says "custom" of an ordinary tool too, but then gives a schema.
   tool.custom = type.is("custom") && !tool.schema.exists();
   tool.is_built_in = type.is_string() && !type.is("function") && !type.is("custom");
-  tool.may_be_hidden = tool.is_built_in || tool.custom || !name_space.empty() || declaration["defer_loading"].is_true();
+  tool.may_be_hidden =
+      tool.is_built_in || tool.custom || !tool.name_space.empty() || declaration["defer_loading"].is_true();
   has_incomplete_schema_ = has_incomplete_schema_ || tool.has_incomplete_schema();
   tools_.push_back(std::move(tool));
 }

@@ -13,6 +13,7 @@ namespace tooltrace {
 struct Tool {
   std::string name;
   std::string name_space;
+  json::Value name_space_description;
   json::Value declaration;
   /// Absent if the tool declares none.
   json::Value schema;
@@ -52,7 +53,8 @@ class Toolset {
   [[nodiscard]] std::size_t heap_bytes() const { return 3 * text_.size(); }
 
  private:
-  void add(json::Value declaration, const std::string& name_space);
+  /// `name_space` is the declaration that this one stands in, or absent.
+  void add(json::Value declaration, json::Value name_space);
 
   std::string text_;
   json::Document document_;

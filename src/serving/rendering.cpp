@@ -8,6 +8,7 @@
 #include "dsml/encoder.hpp"
 #include "dsml/tokens.hpp"
 #include "json/write.hpp"
+#include "serving/preparation.hpp"
 
 namespace tooltrace::serving {
 namespace {
@@ -18,8 +19,10 @@ using json::Object;
 constexpr std::string_view kCustomSchema =
     R"({"type":"object","properties":{"input":{"type":"string"}},"required":["input"]})";
 
-Object function_of(const Tool& tool) {
+Object function_of(const Tool& tool, const dsml::Dialect& dialect) {
   std::string description = tool.declaration["description"].string();
+  if (dialect.has_rich_content && tool.name_space_description.is_filled())
+    description.insert(0, tool.name_space_description.string() + "\n");
   if (const json::Value grammar = tool.declaration["format"]["definition"]; grammar.is_filled()) {
     description += "\n\nThe input must follow this grammar:\n" + grammar.string();
   }
@@ -103,7 +106,7 @@ class Renderer {
       if (tool.is_built_in) {
         result_.dropped.push_back("the server-side tool " + tool.name);
       } else if (is_among(only, &tool)) {
-        tools.add(Object().add("type", "function").add("function", function_of(tool)));
+        tools.add(Object().add("type", "function").add("function", function_of(tool, dialect_)));
       }
     }
     chat.add("tools", tools);
@@ -137,8 +140,9 @@ class Renderer {
       list.add(Object().add("role", role).add("content", text));
     };
     auto entry = request_.history.begin();
+    // Only a system token can keep the first system messages apart.
     std::string system;
-    for (; entry != request_.history.end() && (*entry)->role == Role::system; ++entry) {
+    for (; !dialect_.has_system_token && entry != request_.history.end() && (*entry)->role == Role::system; ++entry) {
       if (!(*entry)->text.empty()) system.append(system.empty() ? "" : "\n\n").append((*entry)->blocks_apart());
     }
     if (!system.empty()) say("system", system);
@@ -182,6 +186,9 @@ void Rendering::force_at_once() {
   prompt += parsing.prefill;
 }
 
-Rendering render(const Request& request, const Template& how) { return Renderer(request, how).run(); }
+Rendering render(const Request& request, const Template& how) {
+  const Request prepared = prepared_for(*how.dialect, request);
+  return Renderer(prepared, how).run();
+}
 
 }  // namespace tooltrace::serving

@@ -4,25 +4,16 @@
 #include <memory>
 #include <utility>
 
-#include "json/write.hpp"
 #include "servers/contract.hpp"
 
 namespace tooltrace::simulator {
 namespace {
 
-bool has_odd_arguments(const Call& call) {
-  const json::Document arguments(call.json());
-  return !call.custom && !arguments.root().is_object();
-}
-
-/// The API puts a marker in the place of what it cannot show the model, and wraps arguments that are not an object.
+/// The API ignores what it cannot show the model, or puts a marker in its place.
 void make_renderable(HistoryEntry& entry) {
-  if (entry->foreign_content.empty() && std::ranges::none_of(entry->calls, has_odd_arguments)) return;
+  if (entry->foreign_content.empty()) return;
   auto copy = std::make_shared<Message>(*entry);
   copy->foreign_content.clear();
-  for (Call& call : copy->calls) {
-    if (has_odd_arguments(call)) call.arguments = json::Object().add("arguments", call.arguments).take();
-  }
   entry.message = std::move(copy);
 }
 

@@ -1,4 +1,4 @@
-"""Runs the program for test_recipe.py, and stands in for the server behind its gateway."""
+"""Runs the program for the comparisons with deepseek-recipe, and stands in for the server behind its gateway."""
 
 import contextlib
 import http.client
@@ -15,6 +15,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("TOOLTRACE", ROOT / "build/release/tooltrace")
 PATHS = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
+
+
+def report(failures):
+    return f"{len(failures)} disagreements. The first:\n" + "\n".join(map(str, failures[:20]))
 
 
 class Client:

@@ -1,4 +1,4 @@
-"""Holds the hosted contract, `--fix` and DSML to deepseek-recipe, DeepSeek's own validator, encoder and parser.
+"""Holds the hosted contract and `--fix` to deepseek-recipe, DeepSeek's own validator, and to real recordings.
 
 To see the request behind a seed that a failure names: `python -c "import random_requests as r; print(r.case(SEED))"`.
 """
@@ -12,7 +12,7 @@ import pytest
 import random_requests
 import recipe_oracle as oracle
 from recipe_refusals import KINDS, SCHEMAS
-from recipe_rig import PATHS, ROOT, Upstream, started
+from recipe_rig import PATHS, ROOT, Upstream, report, started
 
 REQUESTS = 10_000
 RECORDINGS = ROOT.parent / "shared/recordings"
@@ -59,10 +59,6 @@ def refusal_from(simulator, path, body):
     status, answer = simulator.post(path, body)
     assert status in (200, 400), answer
     return json.loads(answer)["error"]["message"] if status == 400 else None
-
-
-def report(failures):
-    return f"{len(failures)} disagreements. The first:\n" + "\n".join(map(str, failures[:20]))
 
 
 @pytest.fixture(scope="module")
