@@ -113,3 +113,12 @@ test("a bundle hides the reasoning of a Responses stream, and keeps the verdict"
     assert.deepEqual(findingsOf(report(["diagnose", join(folder, "trace.jsonl")])), seen.slice(1));
   }
 });
+
+test("--native refuses Ollama, which would put its template around the prompt again", async (t) => {
+  const served = await gateway(t, url, { flags: ["--native"] });
+  for (const way of everyWay) {
+    const { status, text } = await ask(served.url, way, question.content);
+    assert.equal(status, 400);
+    assert.match(text, /tooltrace --native: Ollama/);
+  }
+});
