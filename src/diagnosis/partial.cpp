@@ -29,8 +29,9 @@ std::string with_model(std::string_view request) {
 std::optional<Finding> check_contract(const Scene& scene, const Past& past) {
   const std::string text = with_model(scene.exchange.request);
   const json::Document body(text);
-  const std::optional<servers::Objection> objection = servers::objection_of(
-      scene.environment.server, scene.request, body.root(), contains(scene.exchange.url, "/beta/"));
+  const std::optional<servers::Objection> objection =
+      servers::objection_of({scene.environment.server, scene.environment.server_version}, scene.request, body.root(),
+                            contains(scene.exchange.url, "/beta/"));
   if (!objection) return std::nullopt;
   const trace::Exchange refused{.status = objection->status};
   const Answer answer{.error = objection->message};

@@ -8,16 +8,22 @@
 
 #include "conversation/request.hpp"
 #include "json/value.hpp"
+#include "servers/profile.hpp"
 
 namespace tooltrace::servers {
 
 struct Objection {
   int status = 400;
   std::string message;
+  /// The member of the request that the error names, if it names one.
+  std::string parameter;
+  /// Empty for the type that the server usually gives an error.
+  std::string_view type;
 };
 
 /// For the first fault only. `is_beta` says that the path is under /beta, where hosted DeepSeek has strict tools.
-std::optional<Objection> objection_of(std::string_view server, const Request& request, json::Value body, bool is_beta);
+/// A rule that only some releases have is not applied to a server whose version is not known.
+std::optional<Objection> objection_of(const Identity& identity, const Request& request, json::Value body, bool is_beta);
 
 // Hosted DeepSeek's part of that.
 std::optional<std::string> hosted_objection(const Request& request, json::Value body, bool is_beta);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "simulator/engine_errors.hpp"
+
 namespace tooltrace::simulator {
 namespace {
 
@@ -27,8 +29,10 @@ std::optional<Objection> planted(const Order& order, std::size_t context_tokens)
 
 std::optional<Objection> objection(const Order& order, std::size_t context_tokens) {
   if (std::optional<Objection> found = planted(order, context_tokens)) return found;
+  if (std::optional<Objection> found = is_vllm_or_sglang(order.persona) ? engine_objection(order) : std::nullopt)
+    return found;
   if (order.persona != Persona::openrouter)
-    return servers::objection_of(name_of(order.persona), order.request, order.body, order.is_beta);
+    return servers::objection_of(identity_of(order.persona), order.request, order.body, order.is_beta);
   // The router's provider is hosted DeepSeek.
   const std::optional<std::string> message = servers::routed_objection(order.request, order.body);
   return message ? std::optional(Objection{400, *message}) : std::nullopt;

@@ -1,10 +1,5 @@
 #include "simulator/dressing.hpp"
 
-#include <fmt/core.h>
-
-#include <utility>
-
-#include "dsml/tokens.hpp"
 #include "protocol/spelling.hpp"
 #include "protocol/sse.hpp"
 #include "simulator/tokens.hpp"
@@ -23,24 +18,18 @@ Object chunk_like(Value chunk) {
   return copy;
 }
 
-std::string logprobs_of(std::string_view completion) {
-  Array entries;
-  for (std::size_t at = 0; at < completion.size(); at += kTokenBytes) {
-    const std::string_view token = completion.substr(at, kTokenBytes);
-    Array bytes;
-    for (const char byte : token) bytes.add(static_cast<int>(static_cast<unsigned char>(byte)));
-    entries.add(Object().add("token", token).add("bytes", bytes).add("logprob", 0).add("top_logprobs", Array()));
-  }
-  return Object().add("content", entries).take();
-}
-
 }  // namespace
 
+Dressing::Dressing(const Order& order, const Sample& sample) : order_(order), sample_(sample) {
+  if (is_vllm_or_sglang(order.persona)) engine_.emplace(order, sample);
+}
+
 void Dressing::add_events(std::string_view events, std::string_view raw) {
-  unreported_ += raw;
-  // vLLM reports the tokens that its parser holds back in chunks of their own.
-  if (events.empty() && order_.persona == Persona::vllm && order_.asks("return_token_ids") && !is_first_)
-    add_event("", R"({"choices":[{"index":0,"delta":{}}]})");
+  if (engine_) {
+    engine_->add_raw(raw);
+    const std::string chunk = events.empty() ? engine_->held_back_chunk() : "";
+    if (!chunk.empty()) out_ += protocol::sse_event("", chunk);
+  }
   if (out_.empty() && order_.persona == Persona::openrouter) out_ = ": OPENROUTER PROCESSING\n\n";
   if (out_.empty() && order_.persona == Persona::deepseek) out_ = ": keep-alive\n\n";
   protocol::SseSplitter splitter;
@@ -49,33 +38,25 @@ void Dressing::add_events(std::string_view events, std::string_view raw) {
 
 void Dressing::add_event(std::string_view name, std::string_view data) {
   if (data == "[DONE]") {
-    if (!token_extension().empty())
-      trailers_.push_back(Object().add("choices", Array()).add("sglext", token_extension()).take());
+    if (engine_) trailers_ = engine_->last_chunks();
     for (const std::string& trailer : trailers_) out_ += protocol::sse_event("", trailer);
   }
-  out_ += protocol::sse_event(name, dress(data));
+  if (const std::string dressed = dress(data); !dressed.empty()) out_ += protocol::sse_event(name, dressed);
   if (order_.persona == Persona::deepseek && name == "content_block_start" && contains(data, R"("index":0)"))
     out_ += protocol::event_of(protocol::typed("ping"));
 }
 
 void Dressing::add_whole(std::string_view body) {
-  unreported_ = sample_.completion;
+  if (engine_) engine_->add_raw(sample_.completion);
   // The hosted API keeps a client waiting with blank lines.
   out_ = (order_.persona == Persona::deepseek ? "\n" : "") + dress(body);
-}
-
-Object Dressing::token_extension() const {
-  Object ids;
-  if (order_.persona != Persona::sglang) return ids;
-  if (order_.asks("return_input_ids_in_sglext")) ids.add("input_ids", Raw{tokenize(sample_.prompt)});
-  if (order_.asks("return_output_ids_in_sglext")) ids.add("output_ids", Array().add(Raw{tokenize(sample_.completion)}));
-  return ids;
 }
 
 std::string Dressing::dress(std::string_view data) {
   const json::Document document(data);
   json::Splice splice(data);
   spoil(document.root(), splice);
+  if (engine_) return engine_->convert(splice.apply());
   if (document["choices"].is_filled()) dress_chat(document.root(), splice);
   is_first_ = false;
   return splice.apply();
@@ -110,10 +91,8 @@ void Dressing::dress_chat(Value chunk, json::Splice& splice) {
     dress_as_llama(chunk, splice);
   } else if (order_.persona == Persona::openrouter) {
     dress_as_router(chunk, splice);
-  } else if (order_.persona == Persona::ollama) {
-    splice.set(chunk, "system_fingerprint", R"("fp_ollama")");
   } else {
-    dress_as_engine(chunk, splice);
+    splice.set(chunk, "system_fingerprint", R"("fp_ollama")");
   }
   if (is_stream() && chunk["usage"].exists()) move_usage(chunk, splice);
 }
@@ -152,30 +131,6 @@ void Dressing::dress_as_deepseek(Value chunk, json::Splice& splice) const {
   if (order_.request.thinking == false) return;
   // The unused field is null, which some SDKs then take for the text.
   splice.set(message, message["reasoning_content"].exists() ? "content" : "reasoning_content", "null");
-}
-
-void Dressing::dress_as_engine(Value chunk, json::Splice& splice) {
-  const Value choice = chunk["choices"].at(0);
-  const bool is_vllm = order_.persona == Persona::vllm;
-  const bool is_last = chunk["usage"].exists();
-  if (!choice["stop_reason"].exists()) splice.set(choice, is_vllm ? "stop_reason" : "matched_stop", "null");
-  if (is_vllm && order_.body["include_reasoning"].is_false())
-    splice.remove(message_in(chunk), message_in(chunk)["reasoning"]);
-  if (is_vllm && is_last)
-    splice.set(chunk, "system_fingerprint", json::quote(fmt::format("vllm-{}-5f3c9a1e", version_of(order_.persona))));
-  if (is_vllm && is_first_ && order_.asks("return_prompt_text"))
-    splice.set(chunk, "prompt_text", json::quote(sample_.prompt));
-  if (!is_vllm && !is_stream()) {
-    splice.set(chunk, "metadata", R"({"weight_version":"default"})");
-    if (!token_extension().empty()) splice.set(chunk, "sglext", token_extension().text());
-  }
-  for (const std::string_view key : {"role", "content", "reasoning_content", "tool_calls"}) {
-    if (!is_vllm && !message_in(chunk)[key].exists()) splice.set(message_in(chunk), key, "null");
-  }
-  if (order_.asks("logprobs") && !is_stream()) splice.set(choice, "logprobs", logprobs_of(sample_.completion));
-  if (!order_.asks("return_token_ids")) return;
-  if (is_first_) splice.set(is_vllm ? chunk : choice, "prompt_token_ids", tokenize(sample_.prompt));
-  splice.set(choice, "token_ids", tokenize(std::exchange(unreported_, "")));
 }
 
 void Dressing::dress_as_llama(Value chunk, json::Splice& splice) const {

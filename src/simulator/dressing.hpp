@@ -1,19 +1,21 @@
 // Gives a plain answer the members, quirks and extra events by which each server is known.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "json/splice.hpp"
 #include "json/write.hpp"
+#include "simulator/engine_answer.hpp"
 #include "simulator/sample.hpp"
 
 namespace tooltrace::simulator {
 
 class Dressing {
  public:
-  Dressing(const Order& order, const Sample& sample) : order_(order), sample_(sample) {}
+  Dressing(const Order& order, const Sample& sample);
 
   /// `raw` is the piece of the completion that brought `events`.
   void add_events(std::string_view events, std::string_view raw);
@@ -26,11 +28,9 @@ class Dressing {
   void spoil(json::Value body, json::Splice& splice) const;
   void dress_chat(json::Value chunk, json::Splice& splice);
   void dress_as_deepseek(json::Value chunk, json::Splice& splice) const;
-  void dress_as_engine(json::Value chunk, json::Splice& splice);
   void dress_as_llama(json::Value chunk, json::Splice& splice) const;
   void dress_as_router(json::Value chunk, json::Splice& splice) const;
   void move_usage(json::Value chunk, json::Splice& splice);
-  [[nodiscard]] json::Object token_extension() const;
   [[nodiscard]] bool is_stream() const { return order_.request.stream; }
   [[nodiscard]] json::Value message_in(json::Value chunk) const {
     return chunk["choices"].at(0)[is_stream() ? "delta" : "message"];
@@ -38,8 +38,8 @@ class Dressing {
 
   const Order& order_;
   const Sample& sample_;
-  /// Generated, but in no chunk's `token_ids` yet.
-  std::string unreported_;
+  /// Set for vLLM and SGLang.
+  std::optional<EngineAnswer> engine_;
   /// The chunks that go just before `[DONE]`.
   std::vector<std::string> trailers_;
   bool is_first_ = true;

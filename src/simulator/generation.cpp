@@ -7,7 +7,9 @@
 #include "protocol/spelling.hpp"
 #include "simulator/contract.hpp"
 #include "simulator/dressing.hpp"
+#include "simulator/engine_errors.hpp"
 #include "simulator/parser.hpp"
+#include "simulator/tokens.hpp"
 #include "support/crypto.hpp"
 #include "support/time.hpp"
 
@@ -18,8 +20,19 @@ using Ending = Delivery::Ending;
 
 constexpr std::string_view kEngineFailure = "The engine ran out of memory";
 
-Generated refusal(const Order& order, int status, std::string_view message) {
-  return {{net::Response{.status = status, .body = error_body(order.persona, status, message)}}};
+Generated refusal(const Order& order, const Objection& objection) {
+  return {{net::Response{.status = objection.status,
+                         .body = is_vllm_or_sglang(order.persona)
+                                     ? engine_error_body(order.persona, order.request.protocol, objection)
+                                     : error_body(order.persona, objection.status, objection.message)}}};
+}
+
+/// The name under which the server's error speaks of the output limit.
+std::string_view limit_member(const Order& order) {
+  if (order.request.protocol == Protocol::responses) return "max_output_tokens";
+  const bool keeps_old_name = order.persona == Persona::vllm && order.request.protocol == Protocol::chat &&
+                              !order.body["max_completion_tokens"].is_set();
+  return keeps_old_name ? "max_tokens" : "max_completion_tokens";
 }
 
 std::string error_event(const Order& order) {
@@ -55,11 +68,14 @@ void break_off(const Order& order, Delivery& delivery) {
 std::string write_answer(const Order& order, const Sample& sample) {
   const Request& request = order.request;
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now().time_since_epoch()).count();
+  // vLLM and SGLang open no block or item for reasoning that stays empty.
+  const bool has_reasoning =
+      sample.parsing.thinking && (request.protocol == Protocol::chat || !is_vllm_or_sglang(order.persona));
   std::string written;
   const auto writer =
       protocol::AnswerWriter::create(request.protocol,
-                                     {request.stream, make_answer_id(order.persona), request.model, seconds,
-                                      sample.parsing.thinking, field_emitted_by(order.persona)},
+                                     {request.stream, make_answer_id(order.persona, request.protocol), request.model,
+                                      seconds, has_reasoning, field_emitted_by(order.persona)},
                                      written);
   Dressing dressing(order, sample);
   parse_sample(order, sample, *writer, [&](std::string_view raw) {
@@ -76,10 +92,14 @@ std::string write_answer(const Order& order, const Sample& sample) {
 Generated generate(const Order& order, const Model& model, std::size_t context_tokens) {
   if (order.faults.has(Fault::no_answer)) return {{.ending = Ending::closes}};
   if (order.faults.has(Fault::silence)) return {{.ending = Ending::hangs}};
-  if (const std::optional<Objection> found = objection(order, context_tokens))
-    return refusal(order, found->status, found->message);
+  if (const std::optional<Objection> found = objection(order, context_tokens)) return refusal(order, *found);
   serving::Rendering rendering = render_prompt(order);
-  if (rendering.refusal) return refusal(order, 400, *rendering.refusal);
+  if (rendering.refusal) return refusal(order, {400, *rendering.refusal});
+  if (const auto limit = order.request.max_tokens) {
+    if (const auto found =
+            objection_to_limit(order.persona, limit_member(order), *limit, count_tokens(rendering.prompt)))
+      return refusal(order, *found);
+  }
   if (order.persona == Persona::ollama && order.asks("_debug_render_only")) {
     return {{net::Response{
         .body = json::Object().add("_debug_info", json::Object().add("rendered_template", rendering.prompt)).take()}}};

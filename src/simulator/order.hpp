@@ -6,6 +6,7 @@
 #include "json/value.hpp"
 #include "simulator/faults.hpp"
 #include "simulator/persona.hpp"
+#include "support/text.hpp"
 
 namespace tooltrace::simulator {
 
@@ -19,6 +20,10 @@ struct Order {
   bool is_beta = false;
 
   [[nodiscard]] bool asks(std::string_view flag) const { return body[flag].is_true(); }
+  /// How Responses asks for them.
+  [[nodiscard]] bool includes_logprobs() const {
+    return contains(body["include"].raw(), "message.output_text.logprobs");
+  }
 };
 
 }  // namespace tooltrace::simulator

@@ -1,16 +1,19 @@
 #include "simulator/parser.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dsml/tokens.hpp"
 #include "dsml/written.hpp"
 #include "json/splice.hpp"
 #include "json/write.hpp"
+#include "simulator/engine_parser.hpp"
 #include "simulator/tokens.hpp"
 
 namespace tooltrace::simulator {
@@ -31,19 +34,13 @@ void change_values(Call& call, const Change& change) {
   call.arguments = splice.apply();
 }
 
-/// SGLang trims a value. llama.cpp trims its end, and takes one white space off its start.
-std::optional<std::string> trimmed(Persona persona, json::Value value) {
+/// llama.cpp trims a value's end, and takes one white space off its start.
+std::optional<std::string> trimmed(json::Value value) {
   if (!value.is_string()) return std::nullopt;
   const std::string text = value.string();
-  if (persona == Persona::sglang || is_blank(text)) return std::string(trim(text));
+  if (is_blank(text)) return std::string(trim(text));
   const std::size_t begin = is_space(text[0]) ? 1 : 0;
   return text.substr(begin, span_of(trim(text), text).end - begin);
-}
-
-void unwrap(Call& call) {
-  const json::Document arguments(call.arguments);
-  const json::Value inner = arguments[arguments["input"].exists() ? "input" : "arguments"];
-  if (arguments.root().size() == 1 && inner.is_object()) call.arguments = std::string(inner.raw());
 }
 
 class Parser {
@@ -79,23 +76,15 @@ class Parser {
                             faults_.has(Fault::call_in_reasoning) || faults_.has(Fault::leak);
     if (is_planted || !order_.request.may_call() || departs(Departure::odd_bars) || departs(Departure::odd_quotes))
       return false;
-    if (order_.persona == Persona::vllm) return true;
-    if (departs(Departure::wrapper_misspelt)) return false;
-    if (order_.persona == Persona::sglang) return order_.request.stream || !departs(Departure::wrapper_missing);
-    return !departs(Departure::wrapper_missing) && !written_.in_reasoning;
+    return !departs(Departure::wrapper_misspelt) && !departs(Departure::wrapper_missing) && !written_.in_reasoning;
   }
 
   [[nodiscard]] std::vector<Call> returned_calls() const {
-    const bool is_sglang = order_.persona == Persona::sglang;
-    const bool is_whole_sglang = is_sglang && !order_.request.stream;
-    if (faults_.has(Fault::dropped_call) || (is_whole_sglang && departs(Departure::wrapper_unclosed))) return {};
+    if (faults_.has(Fault::dropped_call)) return {};
     std::vector<Call> calls;
     for (const dsml::WrittenCall& written : written_.calls) {
-      if (is_whole_sglang && order_.request.tools->find(written.call.name) == nullptr) continue;
       Call& call = calls.emplace_back(written.call);
-      if (order_.persona == Persona::vllm && written.flaw) unwrap(call);
-      if (is_sglang && departs(Departure::string_attribute_missing)) call.arguments = "{}";
-      if (is_sglang || order_.persona == Persona::llama) change_values(call, std::bind_front(trimmed, order_.persona));
+      if (order_.persona == Persona::llama) change_values(call, trimmed);
       if (faults_.has(Fault::values_as_strings))
         change_values(call, [](json::Value value) { return std::optional(value.string_or_raw()); });
       if (faults_.has(Fault::altered_value))
@@ -117,10 +106,70 @@ std::shared_ptr<const Toolset> without_custom_tools(const Toolset& tools) {
   return std::make_shared<const Toolset>(std::move(list));
 }
 
+/// These stand for a parser that is worse than the server's own, and take its place.
+bool has_parser_fault(const Faults& faults) {
+  return std::ranges::any_of(
+      std::array{Fault::missing_wrapper, Fault::misspelt_wrapper, Fault::leak, Fault::call_in_reasoning,
+                 Fault::altered_value, Fault::values_as_strings, Fault::dropped_call, Fault::closing_tags_only,
+                 Fault::wrong_item_type, Fault::markup_under_none, Fault::hidden_cut},
+      [&](Fault fault) { return faults.has(fault); });
+}
+
+std::string call_id_for(const Order& order, const Sample& sample, std::size_t index) {
+  const bool is_exempt = sample.parsing.thinking && sample.completion.starts_with(dsml::kThinkEnd);
+  return order.faults.has(Fault::repeated_ids) ? "call_0" : make_call_id(order.persona, index, is_exempt);
+}
+
+void write_engine_output(const Order& order, const Sample& sample, protocol::AnswerWriter& writer,
+                         const std::function<void(std::string_view)>& on_step) {
+  std::string_view raw = sample.completion;
+  const auto step = [&] {
+    const std::string_view piece = raw.substr(0, kBytesAStep);
+    raw.remove_prefix(piece.size());
+    on_step(piece);
+  };
+  const auto write = [&](std::string_view text, void (protocol::AnswerWriter::*add)(std::string_view)) {
+    while (!text.empty()) {
+      std::size_t size = 0;
+      while (size < std::min(text.size(), kBytesAStep))
+        size += std::max<std::size_t>(1, character_size(text.substr(size)));
+      (writer.*add)(text.substr(0, size));
+      text.remove_prefix(size);
+      step();
+    }
+  };
+  const EngineOutput output = parse_as_engine(order, sample);
+  const bool is_messages = order.request.protocol == Protocol::messages;
+  write(output.reasoning, &protocol::AnswerWriter::add_reasoning);
+  write(output.content, &protocol::AnswerWriter::add_text);
+  for (std::size_t index = 0; index < output.calls.size(); ++index) {
+    Call call = output.calls[index];
+    call.id = call_id_for(order, sample, index);
+    std::string arguments = std::exchange(call.arguments, "");
+    if (is_messages && !order.request.stream && json::Document(arguments).error()) arguments = "{}";
+    writer.begin_call(std::move(call));
+    step();
+    write(arguments, &protocol::AnswerWriter::add_arguments);
+  }
+  while (!raw.empty()) step();
+  protocol::Ending ending{Finish::natural, {count_tokens(sample.prompt), count_tokens(sample.completion)}};
+  if (order.persona == Persona::vllm && !sample.stop_string.empty()) {
+    ending.finish = Finish::stop_string;
+    ending.stop_string = sample.stop_string;
+  }
+  if (!output.calls.empty()) ending.finish = Finish::calls;
+  if (sample.is_cut) ending.finish = Finish::length;
+  writer.finish(ending);
+}
+
 }  // namespace
 
 void parse_sample(const Order& order, const Sample& sample, protocol::AnswerWriter& writer,
                   const std::function<void(std::string_view)>& on_step) {
+  if (is_vllm_or_sglang(order.persona) && !has_parser_fault(order.faults)) {
+    write_engine_output(order, sample, writer, on_step);
+    return;
+  }
   serving::Parsing parsing = sample.parsing;
   const std::optional<std::string> rewritten = sample.is_cut ? std::nullopt : Parser(order, sample).rewritten();
   if (rewritten) parsing.prefill.clear();
@@ -129,10 +178,7 @@ void parse_sample(const Order& order, const Sample& sample, protocol::AnswerWrit
     parsing.tools = without_custom_tools(*parsing.tools);
     parsing.only_tools.clear();
   }
-  const bool is_exempt = parsing.thinking && sample.completion.starts_with(dsml::kThinkEnd);
-  parsing.make_call_id = [&](std::size_t index) {
-    return order.faults.has(Fault::repeated_ids) ? "call_0" : make_call_id(order.persona, index, is_exempt);
-  };
+  parsing.make_call_id = [&](std::size_t index) { return call_id_for(order, sample, index); };
   serving::Pipeline pipeline(std::move(parsing), writer);
   const std::string_view text = rewritten ? *rewritten : sample.completion;
   const std::string_view raw = sample.completion;

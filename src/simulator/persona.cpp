@@ -8,6 +8,7 @@
 #include "json/write.hpp"
 #include "protocol/wire.hpp"
 #include "servers/contract.hpp"
+#include "simulator/engine_errors.hpp"
 #include "simulator/hosted_reading.hpp"
 #include "support/crypto.hpp"
 #include "support/hash.hpp"
@@ -54,6 +55,19 @@ bool thinks_in_chat(Persona persona, Value body) {
   return true;
 }
 
+/// Each protocol has a switch of its own, beside that of the chat template.
+bool engine_thinks(Persona persona, Protocol protocol, Value body) {
+  const std::optional<bool> by_template = flag_in(body["chat_template_kwargs"]["thinking"]);
+  const bool is_vllm = persona == Persona::vllm;
+  if (protocol == Protocol::responses) {
+    const std::optional<bool> effort = effort_in(body["reasoning"]["effort"]);
+    return is_vllm ? first_set({effort, by_template}, true) : first_set({by_template, effort}, false);
+  }
+  const Value type = body["thinking"]["type"];
+  if (type.is("disabled")) return false;
+  return is_vllm ? by_template.value_or(true) : type.is_string();
+}
+
 std::string hosted_call_id(std::size_t index, bool is_exempt) {
   const std::string id = fmt::format("call_{:02}_{}{}", index, is_exempt ? "ET_" : "", random_token(20));
   std::string summed = id;
@@ -70,14 +84,18 @@ std::optional<Persona> persona_named(std::string_view name) {
 
 std::string_view version_of(Persona persona) {
   constexpr std::array<std::string_view, 6> kVersions = {
-      "", "0.35.0+simulated", "0.5.21+simulated", "b9222-simulated", "0.33.0+simulated", ""};
+      "", "0.36.0+simulated", "0.5.23+simulated", "b9222-simulated", "0.33.0+simulated", ""};
   return kVersions.at(static_cast<std::size_t>(persona));
 }
+
+std::string vllm_fingerprint() { return fmt::format("vllm-{}-5f3c9a1e", version_of(Persona::vllm)); }
 
 Request as_read_by(Persona persona, Request request, Value body) {
   if (persona == Persona::deepseek) return as_hosted_reads(std::move(request), body);
   if (request.protocol == Protocol::chat) request.thinking = thinks_in_chat(persona, body);
-  request.thinking = request.thinking.value_or(persona != Persona::sglang);
+  if (request.protocol != Protocol::chat && is_vllm_or_sglang(persona))
+    request.thinking = engine_thinks(persona, request.protocol, body);
+  request.thinking = request.thinking.value_or(true);
   const bool ignores_choice =
       persona == Persona::ollama || (persona == Persona::llama && request.tool_choice == ToolChoice::named);
   if (ignores_choice) request.tool_choice = ToolChoice::automatic;
@@ -94,7 +112,9 @@ ReasoningField field_emitted_by(Persona persona) {
   return is_plain ? ReasoningField::reasoning : ReasoningField::reasoning_content;
 }
 
-std::string make_answer_id(Persona persona) {
+std::string make_answer_id(Persona persona, Protocol protocol) {
+  if (is_vllm_or_sglang(persona) && protocol == Protocol::responses) return "resp_" + random_hex(32);
+  if (persona == Persona::sglang && protocol == Protocol::messages) return "msg_" + random_hex(32);
   switch (persona) {
     case Persona::deepseek:
       return fmt::format("{}-{}-4{}-8{}-{}", random_hex(8), random_hex(4), random_hex(3), random_hex(3),
@@ -145,10 +165,7 @@ std::string error_body(Persona persona, int status, std::string_view message) {
       break;
     }
     default:
-      if (persona == Persona::sglang) error.add("object", "error");
-      error.add("message", message).add("type", status >= 500 ? "InternalServerError" : "BadRequestError");
-      error.add("param", json::kNull).add("code", status);
-      if (persona == Persona::sglang) return error.take();
+      return engine_error_body(persona, Protocol::chat, {status, std::string(message)});
   }
   return Object().add("error", error).take();
 }

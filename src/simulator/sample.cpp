@@ -10,7 +10,6 @@
 #include "dsml/tokens.hpp"
 #include "dsml/written.hpp"
 #include "json/write.hpp"
-#include "servers/profile.hpp"
 #include "simulator/tokens.hpp"
 
 namespace tooltrace::simulator {
@@ -41,7 +40,7 @@ Request as_seen(const Order& order) {
   Request request = order.request;
   if (order.faults.has(Fault::prompt_wraps_calls)) wrap_replayed_calls(request);
   if (order.faults.has(Fault::drops_reasoning)) drop_reasoning(request);
-  const bool renders_tools_anyway = servers::is_engine(name_of(order.persona));
+  const bool renders_tools_anyway = order.persona == Persona::vllm || order.persona == Persona::llama;
   if (request.tool_choice == ToolChoice::none && renders_tools_anyway) request.tool_choice = ToolChoice::automatic;
   if (order.faults.has(Fault::prompt_without_tools)) request.tool_choice = ToolChoice::none;
   return request;
@@ -138,6 +137,25 @@ void drop_prefill(Sample& sample) {
 
 }  // namespace
 
+void Sample::end_at_first_of(const std::vector<std::string>& stop_strings) {
+  for (const std::string& stop : stop_strings) {
+    const std::size_t at = without_end(completion).find(stop);
+    if (stop.empty() || at == kNowhere) continue;
+    completion.resize(at + stop.size());
+    stop_string = stop;
+    is_cut = false;
+  }
+}
+
+void Sample::cut_to(std::int64_t most_tokens) {
+  if (count_tokens(completion) <= most_tokens) return;
+  // A real EOS is one token, so no part of it is ever left.
+  completion.resize(std::min(without_end(completion).size(),
+                             static_cast<std::size_t>(std::max<std::int64_t>(0, most_tokens)) * kTokenBytes));
+  is_cut = true;
+  stop_string.clear();
+}
+
 serving::Rendering render_prompt(const Order& order) {
   serving::Rendering rendering = serving::render(
       as_seen(order), {&dsml::dialect_named(dsml::kDefaultDialect), true, only_field_read_by(order.persona)});
@@ -148,18 +166,16 @@ serving::Rendering render_prompt(const Order& order) {
 }
 
 Sample take_sample(const Order& order, serving::Rendering rendering, const Model& model) {
-  rendering.force_at_once();
+  // vLLM and SGLang force a call with a grammar, which lets the model think first.
+  if (!is_vllm_or_sglang(order.persona)) rendering.force_at_once();
   Sample sample{.prompt = std::move(rendering.prompt), .parsing = std::move(rendering.parsing)};
   sample.parsing.thinking = sample.parsing.thinking || is_prefill(order);
   if (!order.faults.has(Fault::prompt_without_header)) sample.completion = write_completion(order, sample, model);
   if (!order.faults.empty()) spoil(order, sample);
   drop_prefill(sample);
   if (!sample.is_cut) sample.completion += dsml::kEos;
-  if (const auto limit = order.request.max_tokens;
-      limit && count_tokens(sample.completion) > *limit && !is_prefill(order)) {
-    sample.is_cut = true;
-    sample.completion.resize(static_cast<std::size_t>(std::max<std::int64_t>(0, *limit)) * kTokenBytes);
-  }
+  if (is_vllm_or_sglang(order.persona)) sample.end_at_first_of(order.request.stop_strings);
+  if (order.request.max_tokens && !is_prefill(order)) sample.cut_to(*order.request.max_tokens);
   return sample;
 }
 

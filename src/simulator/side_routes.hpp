@@ -37,8 +37,8 @@ class SideRoutes {
   [[nodiscard]] std::optional<std::string> identity(std::string_view path) const;
   std::optional<std::string> tokens(std::string_view path, json::Value body);
   std::optional<std::string> parse(std::string_view path, json::Value body);
-  [[nodiscard]] net::Response complete(std::string_view path, json::Value body) const;
-  std::string prompt_for(json::Value chat_request);
+  std::string count_message_tokens(json::Value body);
+  std::string prompt_for(json::Value body, Protocol protocol = Protocol::chat);
   /// The Chat answer that this server's parser makes of `completion`.
   std::string parsed(const std::string& chat_request, std::string completion, bool thinking);
 

@@ -99,7 +99,11 @@ class Simulator::Routes final : public net::Handler {
     const json::Document body(request.body);
     try {
       const std::optional<net::Response> response = side_.answer(request.path(), body.root());
-      return response ? marked(*response) : refuse(request, 404, "Not Found");
+      if (response) return marked(*response);
+      if (!is_vllm_or_sglang(options_.persona)) return refuse(request, 404, "Not Found");
+      const bool has_route = protocol::protocol_of(request.path()) && request.target.starts_with("/v1/");
+      return marked({.status = has_route ? 405 : 404,
+                     .body = has_route ? R"({"detail":"Method Not Allowed"})" : R"({"detail":"Not Found"})"});
     } catch (const Error& refusal) {
       return refuse(request, 400, refusal.what());
     }

@@ -23,10 +23,23 @@ std::string detokenize(json::Value ids, bool skip_special_tokens) {
     for (auto id = static_cast<std::uint64_t>(token.integer().value_or(0)); id > 0xFF; id >>= 8U)
       text += static_cast<char>(id & 0xFFU);
   }
-  for (const std::string_view special : {dsml::kBos, dsml::kEos, dsml::kUser, dsml::kAssistant, dsml::kDsml}) {
+  // In DeepSeek's tokenizer, the marks of roles, thinking and DSML are not special.
+  for (const std::string_view special : {dsml::kBos, dsml::kEos}) {
     if (skip_special_tokens) replace_all(text, special, "");
   }
   return text;
+}
+
+std::string logprobs_of(std::string_view completion) {
+  json::Array entries;
+  for (std::size_t at = 0; at < completion.size(); at += kTokenBytes) {
+    const std::string_view token = completion.substr(at, kTokenBytes);
+    json::Array bytes;
+    for (const char byte : token) bytes.add(static_cast<int>(static_cast<unsigned char>(byte)));
+    entries.add(
+        json::Object().add("token", token).add("bytes", bytes).add("logprob", 0).add("top_logprobs", json::Array()));
+  }
+  return json::Object().add("content", entries).take();
 }
 
 }  // namespace tooltrace::simulator

@@ -23,5 +23,7 @@ inline std::string_view without_end(std::string_view completion) {
 /// A JSON array of ids.
 std::string tokenize(std::string_view text);
 std::string detokenize(json::Value ids, bool skip_special_tokens);
+/// The `logprobs` of a Chat answer's choice.
+std::string logprobs_of(std::string_view completion);
 
 }  // namespace tooltrace::simulator

@@ -15,13 +15,33 @@ namespace {
 /// A member that is not listed here cannot be read from a recorded answer, or from `Lab::ask`.
 constexpr auto kUsedMembers = std::to_array<std::string_view>({
     // The server and its parsers.
-    "version", "build_info", "tool_call_parser", "reasoning_parser", "error", "message",
+    "version",
+    "build_info",
+    "tool_call_parser",
+    "reasoning_parser",
+    "error",
+    "message",
     // The model.
-    "model_path", "chat_template", "eos_token", "context_length", "n_ctx",
+    "model_path",
+    "chat_template",
+    "eos_token",
+    "context_length",
+    "n_ctx",
     // The list of models.
-    "object", "data", "id", "owned_by", "canonical_slug", "max_model_len",
+    "object",
+    "data",
+    "id",
+    "owned_by",
+    "canonical_slug",
+    "max_model_len",
     // llama.cpp's sampling.
-    "default_generation_settings", "params", "temperature", "top_k", "top_p", "min_p", "repeat_penalty",
+    "default_generation_settings",
+    "params",
+    "temperature",
+    "top_k",
+    "top_p",
+    "min_p",
+    "repeat_penalty",
 });
 
 /// Such as `/server_info`, `/get_model_info`, `/tokenizer_info` or a proxy's `/key/info`, under any prefix.

@@ -135,13 +135,30 @@ TEST(Probe, FindsTheSwitchOfAServerThatIsNotRecognised) {
 TEST(Probe, TheParserAloneIsTriedOnEachEngine) {
   const Probe probe({Simulated("vllm").url(), Simulated("sglang").url(), "--parser-only"});
   EXPECT_EQ(probe.row(6, 0), "pass: recovered");
-  EXPECT_THAT(probe.row(6, 1), fails_with("not recovered"));
-  EXPECT_THAT(probe.row(5, 1), fails_with("trimmed"));
+  EXPECT_THAT(probe.row(9, 1), fails_with("not recovered"));
+  EXPECT_EQ(probe.row(10, 0), "pass: recovered");
+  EXPECT_THAT(probe.row(10, 1), HasSubstr("skip: this route splits off the reasoning"));
+  EXPECT_THAT(probe.row(11, 1), fails_with("taken for a call"));
   const Probe no_parser({Simulated("vllm", {"leak"}).url(), "--parser-only"});
   EXPECT_THAT(no_parser.row(1), fails_with("not parsed"));
   EXPECT_THAT(no_parser.row(6), HasSubstr("skip: the control failed"));
   EXPECT_THAT(Probe({Simulated("deepseek").url(), "--parser-only"}).finished.err,
               HasSubstr("needs vLLM, SGLang or llama.cpp"));
+}
+
+TEST(Probe, KeepsNoSecretOfTheServersInformation) {
+  const Simulated sglang("sglang");
+  const FakeServer proxy(proxy_to(
+      sglang, [](std::string& /*request*/) {},
+      [](int /*status*/, std::string& answer) {
+        replace_all(answer, R"("tool_call_parser")", R"("admin_api_key":"adm-0123456789","tool_call_parser")");
+      }));
+  for (const Arguments& arguments : {Arguments{proxy.url()}, Arguments{proxy.url(), "--parser-only"}}) {
+    const Probe probe(arguments);
+    const std::string stored = run({"traces", "export", "--all", "--store", probe.folder / "store.db"}).out;
+    EXPECT_THAT(stored, HasSubstr("deepseekv4"));
+    EXPECT_FALSE(contains(stored + read_file(probe.folder / "run/trace.jsonl"), "adm-0123456789"));
+  }
 }
 
 TEST(Probe, ItsOtherFormatsKeepTracedTextAsText) {

@@ -77,8 +77,8 @@ TEST(Simulator, StrictToolsAreCheckedUnderBetaOnly) {
 
 TEST(Simulator, EachServerWordsItsOwnErrors) {
   const std::string cut = request({user(), assistant({call(kCallId, R"({"path": ")")}), result()});
-  EXPECT_THAT(Simulated("sglang").post(kChatPath, cut),
-              testing::Pair(400, testing::StartsWith(R"({"object":"error","message":"Assistant tool call)")));
+  EXPECT_THAT(Simulated("sglang").post(kChatPath, request({user(), result()})),
+              testing::Pair(400, testing::StartsWith(R"({"object":"error","message":"Messages with role 'tool')")));
   EXPECT_THAT(Simulated("llama.cpp").post(kChatPath, cut),
               testing::Pair(500, HasSubstr("Failed to parse tool call arguments")));
   EXPECT_THAT(Simulated("ollama").post(kChatPath, cut), testing::Pair(400, HasSubstr("invalid tool call arguments")));
