@@ -1,13 +1,13 @@
 // The probe on the real servers, and the forced calls and strict tools for which they build a grammar with xgrammar.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
-import { exchanges, gateway, program, scratch } from "../kit.mjs";
-import { recital, shared } from "./engines.mjs";
-import { everyWay, nameOf, post, protocols, requestBody, soundLoop } from "./requests.mjs";
+import { block, exchanges, gateway, program, scratch } from "../kit.mjs";
+import { python, recital, shared } from "./engines.mjs";
+import { everyWay, nameOf, post, protocols, readCall, requestBody, soundLoop } from "./requests.mjs";
 
 /** Gives the exit status, the store, the run's folder, and the detail of each row that does not pass. */
 async function probe(servers, ...flags) {
@@ -95,6 +95,24 @@ const grammars = {
     (tool.parameters ?? tool.input_schema).additionalProperties = false;
   },
 };
+
+// The scripted model follows no grammar, so this shows that what it writes is what a constrained model could write.
+test("xgrammar takes the scripted call, and no damaged one, under each of vLLM's grammars", async () => {
+  const tags = [];
+  for (const change of Object.values(grammars)) {
+    const body = structuredClone(requestBody({ protocol: "chat", stream: false }, "Read."));
+    change(body, "chat");
+    const { events } = await post(shared("vllm"), "chat/completions/render", body);
+    tags.push(events[0].sampling_params.structured_outputs.structural_tag);
+  }
+  const check = `
+import json, sys, xgrammar
+from xgrammar.testing import _is_grammar_accept_string as accepts
+tags, texts = json.load(sys.stdin)
+print(json.dumps([[accepts(xgrammar.Grammar.from_structural_tag(tag), text) for text in texts] for tag in tags]))`;
+  const input = JSON.stringify([tags, [block(readCall), block(readCall.replace("read_file", "open"))]]);
+  assert.deepEqual(JSON.parse(execFileSync(python("vllm"), ["-c", check], { input })), Array(3).fill([true, false]));
+});
 
 for (const server of ["vllm", "sglang"]) {
   test(`forced calls and strict tools are healthy on ${server}`, async (t) => {
