@@ -6,8 +6,8 @@ import runpy
 from types import SimpleNamespace
 
 from scripted_model import generate
+from transformers import AutoTokenizer
 from vllm.platforms import current_platform
-from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.engine import EngineCoreOutput, EngineCoreOutputs, FinishReason
 from vllm.v1.engine.core_client import EngineCoreClient
 
@@ -20,7 +20,8 @@ class ScriptedCore:
     resources = SimpleNamespace(engine_dead=False, stop_requested=False)
 
     def __init__(self, vllm_config, *_, **__):
-        self.tokenizer = cached_tokenizer_from_config(vllm_config.model_config)
+        # The server's own tokenizer fails with "Already borrowed" if another thread uses it too.
+        self.tokenizer = AutoTokenizer.from_pretrained(vllm_config.model_config.tokenizer)
         self.outputs = asyncio.Queue()
         self.tasks = {}
 
