@@ -283,6 +283,8 @@ void Channel::on_header_line(std::string_view line) {
     curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
     if (status >= 200) incoming_->status = static_cast<int>(status);
     reuse_period_ = reuse_period(incoming_->headers, uses_tls_);
+    // uvicorn closes the connection, without saying so, after an error that came from an uncaught exception.
+    if (status >= 400 && header(incoming_->headers, "server") == "uvicorn") reuse_period_ = {};
     note_progress();
   }
 }

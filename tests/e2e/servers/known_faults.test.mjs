@@ -88,6 +88,12 @@ describe("the old vLLM", { concurrency: 2 }, () => {
     assert.ok(seen.reports.includes("vllm-project/vllm/pull/51262"), seen.outcome);
   });
 
+  test("closes its connection after some errors, and the next request still gets an answer", async (t) => {
+    const relay = await gateway(t, shared("vllm-old"), { flags: ["--raw", "auto"] });
+    for (let round = 0; round < 10; round++)
+      assert.equal((await ask(relay.url, whole, "", { messages: 0 })).status, 400);
+  });
+
   test("does not leak a start marker that spans chunks", async (t) => {
     assert.equal((await observe(t, "vllm-old", soundLoop, { way: streamed })).outcome, "healthy");
   });
