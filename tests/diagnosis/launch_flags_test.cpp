@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kit/chat.hpp"
 #include "support/text.hpp"
@@ -27,15 +29,13 @@ std::string vllm_flags(std::string_view tools, std::string_view reasoning) {
 }
 
 TEST(LaunchFlags, EachModelPassesWithItsOwnParsersOnly) {
-  const struct {
-    std::string_view model, tools, reasoning;
-  } models[] = {{"deepseek-ai/DeepSeek-V3.2", "v32", "v3"},
-                {"DeepSeek-V3.2-Exp", "v32", "v3"},
-                {"deepseek-ai/DeepSeek-V4-Flash-0731", "v4", "v4"},
-                {"deepseek-v4-1017", "v4", "v4"},
-                {"DeepSeek-V4-1.58bit", "v4", "v4"},
-                {"DeepSeek-V4.1-Flash", "v41", "v41"},
-                {"deepseek_v4_1", "v41", "v41"}};
+  const std::vector<std::array<std::string_view, 3>> models = {{"deepseek-ai/DeepSeek-V3.2", "v32", "v3"},
+                                                               {"DeepSeek-V3.2-Exp", "v32", "v3"},
+                                                               {"deepseek-ai/DeepSeek-V4-Flash-0731", "v4", "v4"},
+                                                               {"deepseek-v4-1017", "v4", "v4"},
+                                                               {"DeepSeek-V4-1.58bit", "v4", "v4"},
+                                                               {"DeepSeek-V4.1-Flash", "v41", "v41"},
+                                                               {"deepseek_v4_1", "v41", "v41"}};
   for (const auto& [model, own_tools, own_reasoning] : models) {
     for (const std::string_view tools : {"v3", "v31", "v32", "v4", "v41"}) {
       for (const std::string_view reasoning : {"r1", "v3", "v4", "v41"}) {
