@@ -22,14 +22,16 @@ shape::Shape numeric_shape(const shape::Shape& bound) {
 std::optional<shape::Mismatch> strict_mismatch(Value schema) {
   using namespace shape;
   static const Field kDescription = nullable("description", text());
+  static const Shape kNumber = numeric_shape(number());
+  static const Shape kInteger = numeric_shape(signed_integer());
   static const Shape kTyped = tagged(
       "type", {{"object", record({nullable("properties", map_of(strict_mismatch)),
                                   nullable("additionalProperties", flag()), nullable("required", list_of(text())),
                                   kDescription, nullable("$def", map_of(strict_mismatch))})},
                {"string", record({kDescription, nullable("pattern", text()), nullable("enum", list_of(text())),
                                   nullable("format", one_of({"email", "hostname", "ipv4", "ipv6", "uuid"}))})},
-               {"number", numeric_shape(number())},
-               {"integer", numeric_shape(signed_integer())},
+               {"number", kNumber},
+               {"integer", kInteger},
                {"boolean", record({kDescription})},
                {"array", record({required("items", strict_mismatch), kDescription})},
                {"null", record({kDescription})}});
