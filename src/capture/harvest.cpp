@@ -8,11 +8,14 @@ namespace {
 using json::Value;
 
 void add_ids(std::string& ids, Value list) {
-  if (list.is_array() && list.is_filled())
-    ids.append(ids.empty() ? "" : ",").append(list.raw().substr(1, list.raw().size() - 2));
+  if (const std::string_view more = ids_in(list); !more.empty()) ids.append(ids.empty() ? "" : ",").append(more);
 }
 
 }  // namespace
+
+std::string_view ids_in(Value list) {
+  return list.is_array() && list.is_filled() ? list.raw().substr(1, list.raw().size() - 2) : "";
+}
 
 bool Harvest::was_added(std::string_view key) const { return std::ranges::count(added_keys_, key) > 0; }
 
@@ -51,6 +54,10 @@ void Harvest::finish(std::string_view input) {
 void Harvest::read_events(std::string_view input, bool is_final) {
   while (std::optional<protocol::SseEvent> event = splitter_.next(input, is_final)) {
     const std::string_view text = without_prompt_ids(event->span.in(input));
+    if (protocol_ == Protocol::responses && !contains(text, R"("output_messages")")) {
+      out() += text;
+      continue;
+    }
     protocol::SseSplitter again;
     if (text.data() == shortened_.data()) event = again.next(text, true);
     json::Splice splice(text);
@@ -70,10 +77,40 @@ void Harvest::read_logprobs(Value entries) {
 }
 
 bool Harvest::reap(Value body, json::Splice& splice) {
+  if (protocol_ == Protocol::chat) return reap_chat(body, splice);
+  reap_response(streamed_ ? body["response"] : body, splice);
+  return true;
+}
+
+void Harvest::reap_response(Value response, json::Splice& splice) {
+  // There are more messages only where the server ran tools itself, and none of them is then the whole completion.
+  const Value input = response["input_messages"];
+  const Value output = response["output_messages"];
+  if (input.size() == 1 && output.size() == 1) {
+    // The text of the completion lacks its special tokens. It stands in if the ids cannot be turned into text.
+    if (output.at(0)["message"].is_string()) crop_.captured.raw = output.at(0)["message"].string();
+    crop_.output_ids = ids_in(output.at(0)["tokens"]);
+    if (input.at(0)["message"].is_filled()) crop_.captured.prompt = input.at(0)["message"].string();
+    crop_.prompt_ids = ids_in(input.at(0)["tokens"]);
+  }
+  for (const Value messages : {input, output}) {
+    if (was_added("enable_response_messages") && messages.is_set()) splice.replace(messages, "null");
+  }
+  if (!was_added("include")) return;
+  for (const Value item : response["output"].items()) {
+    const Value logprobs = item["content"].at(0)["logprobs"];
+    read_logprobs(logprobs);
+    if (logprobs.is_set()) splice.replace(logprobs, "null");
+  }
+  // SGLang decodes each token alone, which spoils a character that spans two.
+  if (contains(crop_.captured.raw.value_or(""), "\uFFFD")) crop_.captured.raw.reset();
+}
+
+bool Harvest::reap_chat(Value body, json::Splice& splice) {
   const Value choices = body["choices"];
   bool is_ours_alone = false;
   for (const Value choice : choices.items()) {
-    const Value ids = choice["token_ids"];
+    const Value ids = choice[choice["response_token_ids"].exists() ? "response_token_ids" : "token_ids"];
     if (choice["index"].integer().value_or(0) == 0) {
       add_ids(crop_.output_ids, ids);
       if (crop_.prompt_ids.empty())

@@ -38,6 +38,10 @@ void Identification::ask_for_version() {
     candidates.push_back(&profile);
     questions.push_back({std::string(profile.version_route)});
   }
+  if (identity_.server.empty()) {
+    candidates.push_back(servers::find_profile("sglang"));
+    questions.push_back({std::string(servers::kSglangRouterRoute)});
+  }
   inquiry_.emplace(means_, std::move(questions), kPatience,
                    [this, candidates](const std::vector<net::Incoming>& answers) {
                      for (std::size_t index = 0; index < answers.size() && identity_.version.empty(); ++index) {

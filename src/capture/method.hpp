@@ -14,17 +14,26 @@ namespace tooltrace::capture {
 
 enum class Method : std::uint8_t {
   none,
-  /// vLLM, and SGLang when it does not stream.
+  /// Chat on vLLM, and on SGLang when it does not stream.
   token_ids,
-  /// SGLang's streams.
+  /// SGLang's streams of Chat.
   sglext_ids,
   /// llama.cpp, for Chat that is not streamed.
   logprobs,
   /// llama.cpp, if it was started to show them.
   slots,
+  /// Responses on vLLM.
+  response_messages,
+  /// Responses on SGLang, when it does not stream. Only an answer with text has them.
+  response_logprobs,
+  /// Messages on vLLM, which gives no completion there. With --enable-scale-out it renders the prompt.
+  rendered_prompt,
 };
 
 Method method_for(std::string_view server, const Request& request);
+
+/// The method would repeat so much of the prompt in one event that the event could pass the gateway's limit.
+bool is_too_large_for(Method method, std::string_view body);
 
 struct Addition {
   /// The members that were added. One that the client set itself is left as it is, and so is its part of the answer.
@@ -43,6 +52,7 @@ bool may_refuse_addition(int status, std::string_view error, const std::vector<s
 struct Captured {
   std::optional<std::string> raw;
   std::optional<std::string> prompt;
+  std::optional<std::int64_t> raw_tokens;
   /// Why there is no `raw`, and what would give it.
   std::string unavailable;
 };

@@ -89,7 +89,8 @@ Option dialect_option(std::string& target) {
   std::string ids;
   for (const dsml::Dialect& dialect : dsml::dialects()) ids.append(ids.empty() ? "" : ", ").append(dialect.id);
   return {"--dialect", &target, "ID",
-          fmt::format("The format's version: {} (default: {})", ids, dsml::kDefaultDialect)};
+          fmt::format("The format's version: {} (default: {}{})", ids,
+                      target.empty() ? "the one that the model's name gives, or else " : "", dsml::kDefaultDialect)};
 }
 
 }  // namespace tooltrace::cli

@@ -31,7 +31,7 @@ std::vector<Option> GatewayFlags::options() {
        "Turn complete DSML that the server left in its text into calls"},
       {"--raw", &raw_, "auto|off",
        fmt::format("Capture the raw completion and the prompt where the server can give them (default: {})", raw_)},
-      {"--native", &native_, "",
+      {"--native", &options_.native, "",
        "Render the prompt and parse the completion here, and use only the server's plain completion endpoint"},
       dialect_option(dialect_),
       environment_option(environment_files_),
@@ -63,10 +63,9 @@ gateway::Options GatewayFlags::resolve() const {
   require_certificates(options_.ca_file);
   require_known_server(options_.server_name);
   if (raw_ != "auto" && raw_ != "off") throw Error("--raw must be auto or off");
-  const dsml::Dialect& dialect = dsml::dialect_named(dialect_);
   gateway::Options options = options_;
   options.captures_raw = raw_ == "auto";
-  if (native_) options.native = &dialect;
+  if (!dialect_.empty()) options.dialect = &dsml::dialect_named(dialect_);
   options.store = store_.location();
   options.environment = read_environment(environment_files_);
   options.server.threads = static_cast<std::size_t>(threads_);

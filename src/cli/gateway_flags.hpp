@@ -30,8 +30,7 @@ class GatewayFlags {
   std::string api_key_variable_;
   std::string raw_;
   std::vector<std::string> environment_files_;
-  bool native_ = false;
-  std::string dialect_{dsml::kDefaultDialect};
+  std::string dialect_;
   std::int64_t threads_ = 0;
   std::int64_t idle_seconds_ = options_.server.idle_timeout.count();
 };

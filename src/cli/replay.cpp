@@ -32,7 +32,7 @@ struct ReplayFlags {
   TargetFlags target;
   repair::Mending mending;
   bool native = false;
-  std::string dialect{dsml::kDefaultDialect};
+  std::string dialect;
   std::int64_t repeats = 1;
   bool json = false;
 };
@@ -73,7 +73,8 @@ int replay(const ReplayFlags& flags) {
 
   gateway::Options options = flags.target.resolve({TargetFlags::upstream_for(recording, number, flags.upstream)});
   options.mending = flags.mending;
-  if (flags.native) options.native = &dsml::dialect_named(flags.dialect);
+  options.native = flags.native;
+  if (!flags.dialect.empty()) options.dialect = &dsml::dialect_named(flags.dialect);
   experiment::Lab lab(options);
   lab.adopt_headers(original.exchange.request_headers);
   const servers::Identity identity = lab.identity();

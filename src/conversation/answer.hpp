@@ -35,6 +35,8 @@ struct Answer {
   /// As the server wrote it.
   std::string finish_reason;
   Finish finish = Finish::none;
+  /// The stop string that ended it, if the server says so. The finish reason may still say that it ends in calls.
+  std::optional<std::string> stop_string;
   /// The whole body arrived, or the stream's last event.
   bool closed = false;
   std::optional<std::string> error;
@@ -44,8 +46,10 @@ struct Answer {
   /// The server confirmed that it continued an earlier answer that it had stored.
   bool continued_on_server = false;
 
-  /// Later deltas of a call repeat its id or name as empty or null.
+  /// Later deltas of a call repeat its id or name as the empty string.
   bool has_empty_delta_fields = false;
+  /// They repeat it as null, as SGLang always does. That means "unchanged" to all but a few agents.
+  bool has_null_delta_fields = false;
 
   [[nodiscard]] bool ended_normally() const { return !error && (finish == Finish::natural || finish == Finish::calls); }
   void set_finish(std::string reason) {

@@ -35,6 +35,8 @@ struct Reasoning {
   ReasoningField field = ReasoningField::reasoning_content;
   /// Both `reasoning` and `reasoning_content` are strings.
   bool under_both_names = false;
+  /// Both have text. Some clients set the name that they do not use to the empty string.
+  bool is_doubled = false;
   /// A reasoning item has only a summary or ciphertext, and neither is the reasoning.
   bool is_withheld = false;
   std::string text;
@@ -70,10 +72,18 @@ struct Call {
   [[nodiscard]] std::string_view json() const { return arguments.empty() ? std::string_view("{}") : arguments; }
 };
 
+/// A block that is not text, such as an image.
+struct MediaBlock {
+  std::string type;
+  /// Where it stands in the blocks of text, when those have a blank line between them.
+  std::size_t at = 0;
+};
+
 struct ToolResult {
   std::string call_id;
   std::string text;
   bool is_error = false;
+  std::vector<MediaBlock> media;
 };
 
 class Toolset;
@@ -99,6 +109,7 @@ struct Message {
   std::vector<std::size_t> block_ends;
   /// Stands for images and whatever else is not text.
   Hash attachments = 0;
+  std::vector<MediaBlock> media;
   /// The type of the first such thing, here or in a result.
   std::string foreign_content;
   Reasoning reasoning;

@@ -74,27 +74,74 @@ class CompletionCheck {
     return std::ranges::any_of(message_.calls, is_cut);
   }
 
-  bool check_ending() {
-    const Answer& answer = scene_.answer;
-    const auto limit = scene_.request.max_tokens;
-    // Some servers say tool_calls of a completion that the limit cut.
-    const bool cut = answer.finish == Finish::length || (limit && answer.output_tokens >= limit && is_unfinished());
-    if (!cut && answer.finish != Finish::filtered) return false;
-    const bool block_is_whole =
-        has_raw_ && written_.is_safe_to_run() && !written_.departure({Damage::wrapper_unclosed});
-    if (cut && block_is_whole) return false;
-    const std::string subject = message_.calls.empty() ? "completion" : "call of " + named(message_.calls.back().name);
-    Finding& finding =
-        cut ? add(error(Code::output_cut, Boundary::model, fmt::format("The output limit cut the {}.", subject)))
-            : add(error(Code::output_filtered, Boundary::model, fmt::format("A filter ended the {}.", subject)));
+  /// Some servers do not say that a stop string ended the completion. The raw text then ends at its first occurrence.
+  [[nodiscard]] std::optional<std::string> matched_stop_string() const {
+    constexpr std::size_t kRestOfToken = 32;
+    if (scene_.answer.stop_string || !has_raw_) return scene_.answer.stop_string;
+    const std::string_view raw = *scene_.exchange.raw;
+    for (const std::string& stop : scene_.request.stop_strings) {
+      const std::size_t at = raw.find(stop);
+      if (at != std::string_view::npos && raw.size() - at - stop.size() <= kRestOfToken && !raw.ends_with(dsml::kEos))
+        return stop;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string what_was_cut() const {
+    const bool is_in_returned_call = !message_.calls.empty() && written_.calls.size() <= message_.calls.size();
+    return is_in_returned_call ? "call of " + named(message_.calls.back().name) : "completion";
+  }
+
+  Finding& report_ending(Code code, std::string_view cause) {
+    Finding& finding = add(error(code, Boundary::model, fmt::format("{} the {}.", cause, what_was_cut())));
     finding.is_error = scene_.request.may_call();
-    finding.show("finish reason", answer.finish_reason);
-    if (limit) finding.show("limit", counted(static_cast<std::size_t>(*limit), "token"));
     std::string_view last = message_.text.empty() ? message_.reasoning.text : message_.text;
     if (!message_.calls.empty()) last = message_.calls.back().arguments;
     if (scene_.exchange.raw) last = *scene_.exchange.raw;
-    finding.show("ends with", around(last, last.size(), kRadius));
+    return finding.show("finish reason", scene_.answer.finish_reason)
+        .show("ends with", around(last, last.size(), kRadius));
+  }
+
+  bool check_output_limit() {
+    const Answer& answer = scene_.answer;
+    const auto limit = scene_.request.max_tokens;
+    const auto tokens = answer.output_tokens ? answer.output_tokens : scene_.exchange.raw_tokens;
+    // Some servers say tool_calls of a completion that the limit cut.
+    if (answer.finish != Finish::length && !(limit && tokens >= limit && is_unfinished())) return false;
+    if (has_raw_ && written_.is_safe_to_run() && !written_.departure({Damage::wrapper_unclosed})) return false;
+    Finding& finding = report_ending(Code::output_cut, "The output limit cut");
+    if (limit) finding.show("limit", counted(static_cast<std::size_t>(*limit), "token"));
+    if (limit && tokens && *tokens < *limit) {
+      finding.show("written", counted(static_cast<std::size_t>(*tokens), "token")).own_next =
+          "The request's own limit was not reached, so the context is full or the server has a lower limit. Send the "
+          "same request with a shorter history.";
+    }
     return true;
+  }
+
+  bool check_stop_string() {
+    const std::optional<std::string> stop = matched_stop_string();
+    if (!stop) return false;
+    const bool has_no_output = message_.calls.empty() && is_blank(message_.text);
+    const bool lost_open_block =
+        written_.departure({Damage::wrapper_unclosed}) && message_.calls.size() < written_.calls.size();
+    const auto lacks_arguments = [this](const Call& call) {
+      const std::optional<CallFlaw> flaw = check_call(call, tools_);
+      return flaw && flaw->kind != CallFlaw::Kind::undeclared;
+    };
+    const bool is_last_call_unfit = !has_raw_ && !message_.calls.empty() && lacks_arguments(message_.calls.back());
+    if (!is_unfinished() && !lost_open_block && !is_last_call_unfit && (!has_no_output || !written_.empty()))
+      return false;
+    report_ending(Code::stop_string_cut, "A stop string of the request cut").show("stop string", *stop);
+    return true;
+  }
+
+  bool check_ending() {
+    if (scene_.answer.finish == Finish::filtered) {
+      report_ending(Code::output_filtered, "A filter ended");
+      return true;
+    }
+    return check_output_limit() || check_stop_string();
   }
 
   void check_turn_without_markup() {
@@ -207,6 +254,7 @@ class CompletionCheck {
         written_.departure({Damage::wrapper_missing, Damage::wrapper_misspelt, Damage::wrapper_unclosed});
     // A forced call's opening wrapper can be the end of the prompt.
     if (departure && departure->kind == Damage::wrapper_missing && scene_.request.forces_call()) return;
+    if (departure && departure->kind == Damage::wrapper_unclosed && matched_stop_string()) return;
     if (has_other_versions_wrapper()) departure = {Damage::wrapper_misspelt, written_.blocks.front().span};
     if (!departure) return;
     Finding& finding = add(error(Code::wrapper_damaged, Boundary::model,

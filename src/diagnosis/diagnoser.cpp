@@ -14,7 +14,7 @@
 #include "diagnosis/refusal.hpp"
 #include "diagnosis/repairs.hpp"
 #include "diagnosis/runtime.hpp"
-#include "servers/profile.hpp"
+#include "servers/raw_completion.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
@@ -69,7 +69,7 @@ trace::ConversationId Diagnoser::add(std::int64_t number, const trace::Exchange&
              .environment = shared_environment_,
              .tools = request.tools,
              .parameters = request.parameters,
-             .setting = {request.stream, request.max_tokens},
+             .setting = {request.protocol, request.stream, request.max_tokens},
              .reasonings_sent = count_reasonings(request, request.history.size()),
              .times_made_before = times_made(request, reading.received().message),
              .lacks = exchange.lacks,
@@ -312,8 +312,9 @@ void Diagnoser::complete(Verdict& verdict) {
     if (turn != turns_.kept.end() && !turn->lacks.request && !turn->lacks.tools)
       finding.replay_flags = replay_flags(finding, turn->setting, environment.server);
     if (finding.boundaries == std::vector{Boundary::model, Boundary::parser}) {
-      finding.own_next +=
-          " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment.server, false) : verdict.raw_advice);
+      const Protocol protocol = turn == turns_.kept.end() ? Protocol::chat : turn->setting.protocol;
+      finding.own_next += " " + (verdict.raw_advice.empty() ? servers::raw_advice(environment.server, protocol, false)
+                                                            : verdict.raw_advice);
     }
     if (finding.boundary() == Boundary::runtime && !last_server_error_.empty() && finding.is_error)
       finding.show("server log", last_server_error_);

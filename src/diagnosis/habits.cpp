@@ -21,8 +21,7 @@ namespace {
 std::optional<Finding> check_field(const Scene& scene, const Message& turn) {
   const Reasoning& reasoning = turn.reasoning;
   const trace::Environment& environment = scene.environment;
-  if (scene.exchange.prompt || reasoning.text.empty() || reasoning.under_both_names ||
-      scene.exchange.forwarded_request ||
+  if (scene.exchange.prompt || reasoning.text.empty() || reasoning.is_doubled || scene.exchange.forwarded_request ||
       !servers::is_known_to_ignore({environment.server, environment.server_version}, reasoning.field)) {
     return std::nullopt;
   }
@@ -35,7 +34,7 @@ std::optional<Finding> check_field(const Scene& scene, const Message& turn) {
 
 /// For a turn whose original is not in the trace.
 void check_unseen_turn(const Scene& scene, const Message& turn, Findings& findings) {
-  if (turn.reasoning.under_both_names) {
+  if (turn.reasoning.is_doubled) {
     findings.push_back(
         warning(Code::reasoning_renamed, Boundary::history, "The last turn's reasoning went back under two names.")
             .show("reasoning", turn.reasoning.text)

@@ -93,7 +93,9 @@ class CallCheck {
                                                   std::string_view arguments) const {
     if (name != call_.name && name != qualified_name(call_.name_space, call_.name)) {
       finding.summary += " The tool has another name.";
-      return finding.mendable_with(kFix, name.empty() && turn_.answer.has_empty_delta_fields)
+      return finding
+          .mendable_with(kFix,
+                         name.empty() && (turn_.answer.has_empty_delta_fields || turn_.answer.has_null_delta_fields))
           .contrast("returned name", call_.name, label + " name", name);
     }
     const std::optional<ArgumentChange> change = compare_arguments(call_.json(), arguments.empty() ? "{}" : arguments);

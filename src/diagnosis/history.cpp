@@ -25,7 +25,7 @@ std::string shown(Presence presence, std::string_view text) {
 
 std::string shown(const Reasoning& reasoning) {
   if (reasoning.presence == Presence::absent) return "(absent)";
-  return fmt::format("{}{} = {}", name_of(reasoning.field), reasoning.under_both_names ? " (with both names set)" : "",
+  return fmt::format("{}{} = {}", name_of(reasoning.field), reasoning.is_doubled ? " (with both names set)" : "",
                      shown(reasoning.presence, reasoning.text));
 }
 
@@ -101,11 +101,10 @@ std::optional<Finding> check_reasoning(const Scene& scene, const Past& past) {
     return report(Code::reasoning_dropped,
                   contains(original, copy) ? "was cut to a fragment" : "was replaced by other text");
   }
-  if (after.under_both_names && !before.under_both_names)
-    return report(Code::reasoning_renamed, "went back under two names");
+  if (after.is_doubled && !before.is_doubled) return report(Code::reasoning_renamed, "went back under two names");
   const bool is_alias =
       after.field == servers::alias_read_by({scene.environment.server, scene.environment.server_version});
-  if (after.field != before.field && !before.under_both_names && !is_alias)
+  if (after.field != before.field && !before.is_doubled && !is_alias)
     return report(Code::reasoning_renamed, "went back under another name");
   return std::nullopt;
 }

@@ -6,14 +6,16 @@
 #include <vector>
 
 #include "servers/profile.hpp"
+#include "servers/raw_completion.hpp"
 
 namespace tooltrace::diagnosis {
 
 std::optional<std::string> replay_flags(const Finding& finding, const Setting& request, std::string_view server) {
   if (finding.repaired) return std::nullopt;
-  const bool gives_raw = servers::is_engine(server);
+  const bool is_engine = servers::is_engine(server);
   // A replay captures the raw completion, which is what is missing.
-  if (gives_raw && finding.boundaries == std::vector{Boundary::model, Boundary::parser}) return "";
+  if (is_engine && finding.boundaries == std::vector{Boundary::model, Boundary::parser})
+    return servers::always_gives_raw(server, request.protocol) ? "" : "--native";
   switch (finding.code) {
     case Code::invoke_not_parsed:
     case Code::arguments_altered:
@@ -33,12 +35,15 @@ std::optional<std::string> replay_flags(const Finding& finding, const Setting& r
     case Code::call_as_text:
     case Code::no_call:
     case Code::empty_turn:
-      return gives_raw ? "--tool-choice required" : "--tool-choice required --thinking off";
+      return is_engine ? "--tool-choice required" : "--tool-choice required --thinking off";
     case Code::prompt_lacks_tools:
     case Code::prompt_loses_turn:
     case Code::prompt_lacks_header:
       return "--native";
+    case Code::stop_string_cut:
+      return is_engine ? std::optional("--native") : std::nullopt;
     case Code::output_cut:
+      if (!finding.own_next.empty()) return std::nullopt;
       return fmt::format("--max-tokens {}",
                          std::clamp<std::int64_t>(request.max_tokens.value_or(16'384), 256, 32'768) * 4);
     case Code::arguments_invalid:

@@ -6,12 +6,14 @@
 #include <string>
 #include <string_view>
 
+#include "conversation/request.hpp"
 #include "diagnosis/finding.hpp"
 
 namespace tooltrace::diagnosis {
 
 /// What the experiment depends on in the request of the finding's exchange.
 struct Setting {
+  Protocol protocol = Protocol::chat;
   bool stream = false;
   std::optional<std::int64_t> max_tokens;
 };

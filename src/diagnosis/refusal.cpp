@@ -43,6 +43,11 @@ class Explanation {
         refusal_(servers::classify_refusal(status_, text_)) {}
 
   [[nodiscard]] std::optional<Finding> run() const {
+    if (refusal_ == Refusal::by_gateway) {
+      return error(Code::gateway_refused, Boundary::request,
+                   "The gateway refused the request. The server never saw it.")
+          .show(fmt::format("gateway ({})", status_), text_);
+    }
     std::optional<Finding> finding = classify();
     if (finding) finding->show(fmt::format("server ({})", status_), text_);
     return finding;

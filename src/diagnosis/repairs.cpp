@@ -58,10 +58,11 @@ Finding unrestored(const trace::Repair& repair) {
 void account_for_repairs(const trace::Exchange& exchange, Findings& findings) {
   if (!exchange.dropped.empty()) {
     findings.push_back(warning(Code::hints_dropped, Boundary::request,
-                               "--native left out parts of the request that mean nothing to it.")
+                               "--native left out parts of the request that a plain completion cannot carry.")
                            .show("left out", fmt::format("{}", fmt::join(exchange.dropped, ", "))));
   }
   for (const trace::Repair& repair : exchange.repairs) {
+    if (repair.kind == Kind::null_delta_fields) continue;
     const auto* const account = std::ranges::find(kAccounts, repair.kind, &Account::kind);
     if (account == kAccounts.end()) {
       // The flag is on already, and the miss says more than that the reasoning was dropped.

@@ -1,8 +1,8 @@
 #include "gateway/acquaintance.hpp"
 
+#include <algorithm>
 #include <utility>
 
-#include "servers/fingerprint.hpp"
 #include "servers/refusal.hpp"
 
 namespace tooltrace::gateway {
@@ -35,16 +35,28 @@ bool Acquaintance::wants_introduction() const {
   return !is_introduced_;
 }
 
-serving::Engine Acquaintance::engine() const {
+serving::Engine Acquaintance::engine(std::string_view model) const {
   const std::scoped_lock lock(mutex_);
-  return {identity_.server, adds_bos_};
+  // SGLang serves its model under any name.
+  const auto served =
+      models_.size() == 1 ? models_.begin() : std::ranges::find(models_, model, &servers::ServedModel::name);
+  if (served == models_.end()) return {identity_.server, adds_bos_};
+  return {identity_.server, adds_bos_, served->context, served->checkpoint};
 }
 
-void Acquaintance::introduce(const std::optional<servers::Identity>& told, bool adds_bos) {
+void Acquaintance::ask_again() {
+  const std::scoped_lock lock(mutex_);
+  is_introduced_ = false;
+  answers_ = 0;
+}
+
+void Acquaintance::introduce(const std::optional<servers::Identity>& told, bool adds_bos,
+                             std::vector<servers::ServedModel> models) {
   const std::scoped_lock lock(mutex_);
   if (!told) return;
   adopt(*told);
   adds_bos_ = adds_bos;
+  models_ = std::move(models);
   is_introduced_ = true;
 }
 

@@ -5,12 +5,13 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gateway/journal.hpp"
 #include "net/loop.hpp"
 #include "repair/request_repairer.hpp"
-#include "servers/profile.hpp"
-#include "serving/completion_request.hpp"
+#include "servers/fingerprint.hpp"
+#include "serving/engine.hpp"
 
 namespace tooltrace::gateway {
 
@@ -21,12 +22,14 @@ class Acquaintance {
 
   [[nodiscard]] servers::Identity identity() const;
   [[nodiscard]] repair::ServerHabits habits() const;
-  [[nodiscard]] serving::Engine engine() const;
+  [[nodiscard]] serving::Engine engine(std::string_view model) const;
   /// Whether its information routes are still to be asked.
   [[nodiscard]] bool wants_introduction() const;
 
   /// Unset if it could not be asked.
-  void introduce(const std::optional<servers::Identity>& told, bool adds_bos);
+  void introduce(const std::optional<servers::Identity>& told, bool adds_bos, std::vector<servers::ServedModel> models);
+  /// What it told no longer fits its answers, so the next request asks again.
+  void ask_again();
   /// Gives an `environment` line if there is news to record before this exchange.
   std::optional<trace::Note> learn_from(const Record& record);
 
@@ -39,6 +42,7 @@ class Acquaintance {
   bool is_introduced_ = false;
   std::size_t answers_ = 0;
   bool adds_bos_ = false;
+  std::vector<servers::ServedModel> models_;
   servers::Identity recorded_;
   net::Clock::time_point next_look_;
   std::optional<ReasoningField> answered_in_;

@@ -4,7 +4,7 @@
 #include "gateway/forwarding.hpp"
 #include "gateway/leg.hpp"
 #include "gateway/worker.hpp"
-#include "servers/profile.hpp"
+#include "servers/raw_completion.hpp"
 
 namespace tooltrace::gateway {
 namespace {
@@ -12,6 +12,28 @@ namespace {
 using capture::Method;
 
 constexpr std::chrono::seconds kPatience{5};
+
+/// It goes on whatever becomes of the exchange.
+void ask_and_record(Worker& worker, const capture::Inquiry::Means& means,
+                    const std::shared_ptr<capture::FollowUp>& asking, const std::shared_ptr<Record>& recorded) {
+  auto on_answers = [&worker, means, asking, recorded](const std::vector<net::Incoming>& answers) {
+    asking->read(answers);
+    if (asking->has_questions()) {
+      ask_and_record(worker, means, asking, recorded);
+      return;
+    }
+    CaptureState& state = worker.core().capture;
+    if (asking->reads_slots()) --state.slot_reads;
+    if (const std::optional<Method> method = asking->unsupported()) state.refuse(*method);
+    capture::Captured captured = asking->conclude();
+    const std::size_t bytes = captured.prompt.value_or("").size();
+    worker.core().recorder.submit(
+        {[recorded, captured = std::move(captured)](Journal& journal) { journal.add_capture(*recorded, captured); },
+         bytes});
+    --state.follow_ups;
+  };
+  worker.inquire(means, asking->take_questions(), kPatience, std::move(on_answers));
+}
 
 class CaptureLeg final : public Leg {
  public:
@@ -50,53 +72,37 @@ class CaptureLeg final : public Leg {
     if (answer.status != 200 || method_ == Method::none) return nullptr;
     // Only now is it sure that the addition was what the server refused.
     if (is_second_try_) state_.refuse(method_);
-    return record().reading->request.protocol == Protocol::chat
-               ? &harvest_.emplace(addition_.keys, is_event_stream(answer.headers))
-               : nullptr;
+    const Protocol protocol = record().reading->request.protocol;
+    const bool answer_tells =
+        protocol == Protocol::chat || method_ == Method::response_messages || method_ == Method::response_logprobs;
+    return answer_tells ? &harvest_.emplace(protocol, addition_.keys, is_event_stream(answer.headers)) : nullptr;
   }
 
   void annotate(trace::Exchange& exchange) override {
-    if (method_ == Method::none) exchange.raw_unavailable = servers::raw_advice(server_, true);
+    if (method_ == Method::none)
+      exchange.raw_unavailable = servers::raw_advice(server_, exchange.protocol().value_or(Protocol::chat), true);
   }
 
   void follow_up(const std::shared_ptr<Record>& recorded) override {
     if (method_ == Method::none || !recorded->reading) return;
-    const Reading& reading = *recorded->reading;
+    const trace::Reading& reading = *recorded->reading;
     std::optional<capture::FollowUp> asking;
     if (reading.answer.has_output() || reading.answer.is_complete()) {
-      asking.emplace(server_, harvest_ ? std::move(harvest_->crop()) : capture::Crop{}, reading.request,
-                     Leg::target().body, reading.answer,
-                     !state_.is_refused(Method::slots) && reading.answer.is_complete());
+      const Method route = server_ == "llama.cpp" ? Method::slots : method_;
+      asking.emplace(server_, method_, harvest_ ? std::move(harvest_->crop()) : capture::Crop{}, reading.request,
+                     Leg::target().body, reading.answer, !state_.is_refused(route));
     }
     if (!addition_.keys.empty() && recorded.get() == &record()) {
       recorded->exchange.forwarded_request = std::move(addition_.body);
       recorded->forwarded_pieces = std::move(addition_.pieces);
     }
-    if (asking) start(std::make_shared<capture::FollowUp>(std::move(*asking)), recorded);
+    if (!asking) return;
+    ++state_.follow_ups;
+    if (asking->reads_slots()) ++state_.slot_reads;
+    ask_and_record(worker_, means_, std::make_shared<capture::FollowUp>(std::move(*asking)), recorded);
   }
 
  private:
-  using Reading = trace::Reading;
-
-  void start(const std::shared_ptr<capture::FollowUp>& asking, const std::shared_ptr<Record>& recorded) {
-    CaptureState& state = state_;
-    ++state.follow_ups;
-    if (asking->reads_slots()) ++state.slot_reads;
-    worker_.inquire(
-        means_, asking->take_questions(), kPatience,
-        [asking, recorded, &state, &recorder = worker_.core().recorder](const std::vector<net::Incoming>& answers) {
-          if (asking->reads_slots()) --state.slot_reads;
-          capture::Captured captured = asking->conclude(answers);
-          if (asking->found_slots_hidden()) state.refuse(Method::slots);
-          const std::size_t bytes = captured.prompt.value_or("").size();
-          recorder.submit({[recorded, captured = std::move(captured)](Journal& journal) {
-                             journal.add_capture(*recorded, captured);
-                           },
-                           bytes});
-          --state.follow_ups;
-        });
-  }
-
   Worker& worker_;
   CaptureState& state_;
   std::string server_;

@@ -136,6 +136,7 @@ void Journal::add_capture(Record& record, const capture::Captured& captured) {
   const diagnosis::Scene scene{exchange, request, answer, unknown};
   const diagnosis::Findings before = diagnosis::check_generation(scene);
   exchange.raw = captured.raw;
+  exchange.raw_tokens = captured.raw_tokens;
   exchange.prompt = captured.prompt;
   exchange.raw_unavailable = captured.unavailable;
   writer_.set_capture(record.receipt.id, exchange);

@@ -2,73 +2,103 @@
 
 #include <algorithm>
 
+#include "dsml/model_names.hpp"
 #include "gateway/forwarding.hpp"
 #include "gateway/leg.hpp"
 #include "gateway/worker.hpp"
 #include "json/write.hpp"
 #include "protocol/answer_reader.hpp"
+#include "servers/refusal.hpp"
 #include "serving/completion_request.hpp"
 #include "serving/native_answer.hpp"
+#include "serving/output_limit.hpp"
 #include "serving/rendering.hpp"
 #include "support/crypto.hpp"
 
 namespace tooltrace::gateway {
 namespace {
 
-using State = net::Incoming::State;
+Request request_to_render(Worker& worker, const Record& record) {
+  const trace::Exchange& exchange = record.exchange;
+  if (record.reading && !exchange.forwarded_request) return record.reading->request;
+  return worker.reader().read(exchange.protocol().value_or(Protocol::messages),
+                              exchange.forwarded_request ? *exchange.forwarded_request : exchange.request);
+}
+
+const dsml::Dialect& dialect_for(const Options& options, const serving::Engine& engine, std::string_view model) {
+  if (options.dialect != nullptr) return *options.dialect;
+  for (const std::string_view name : {std::string_view(engine.checkpoint), model}) {
+    if (const dsml::Dialect* const named = dsml::dialect_of_model(name)) return *named;
+  }
+  return dsml::dialect_named(dsml::kDefaultDialect);
+}
+
+std::optional<std::int64_t> tokens_counted_in(const net::Incoming& answer) {
+  const json::Document counted(answer.body);
+  if (answer.status != 200 || !counted["tokens"].is_array()) return std::nullopt;
+  return static_cast<std::int64_t>(counted["tokens"].size());
+}
+
+std::string error_text_of(const net::Incoming& answer) {
+  return protocol::read_whole(Protocol::chat, answer.body, true).error.value_or("");
+}
 
 class NativeLeg final : public Leg {
  public:
   NativeLeg(Worker& worker, std::shared_ptr<Record> shared_record)
-      : Leg(std::move(shared_record)), engine_(worker.core().acquaintance.engine()), counts_only_(!record().reading) {
-    const trace::Exchange& exchange = record().exchange;
-    const Protocol protocol = exchange.protocol().value_or(Protocol::messages);
-    request_ = counts_only_ || exchange.forwarded_request
-                   ? worker.reader().read(protocol, std::string(Leg::target().body))
-                   : record().reading->request;
-    rendering_ = serving::render(request_, {worker.core().options.native});
+      : Leg(std::move(shared_record)),
+        core_(worker.core()),
+        counts_only_(!record().reading),
+        request_(request_to_render(worker, record())),
+        engine_(core_.acquaintance.engine(request_.model)),
+        rendering_(serving::render(request_, {&dialect_for(core_.options, engine_, request_.model)})),
+        sampling_(serving::read_sampling(record().exchange.request, record().cut)),
+        limit_(engine_, request_.max_tokens, rendering_.prompt.size()) {
     // A call that has begun to go out could no longer be recovered.
-    rendering_.parsing.holds_blocks |= worker.core().options.mending.recover_calls;
-    sampling_ = serving::read_sampling(exchange.request, record().cut);
+    rendering_.parsing.holds_blocks |= core_.options.mending.recover_calls;
     if (sampling_.is_plural) rendering_.refusal = "n cannot be carried: one choice is made at a time";
-    if (!rendering_.parsing.thinking && !rendering_.refusal) rendering_.force_at_once();
-    url_ = worker.core().upstream.url_for(counts_only_ ? "/tokenize" : serving::kCompletionRoute);
-    body_ = counts_only_ ? serving::tokenize_request(engine_, request_.model, rendering_.prompt, false)
-                         : serving::completion_request(engine_, request_, sampling_, rendering_.prompt);
+    if (engine_.server == "ollama") {
+      rendering_.refusal =
+          "Ollama puts its own template around the prompt of /v1/completions. Use it without --native, or use vLLM, "
+          "SGLang or llama.cpp";
+    }
+    if (rendering_.refusal) return;
+    if (!rendering_.parsing.thinking) rendering_.force_at_once();
+    write_request();
   }
 
   std::optional<net::Response> own_answer() override {
     if (!rendering_.refusal) return std::nullopt;
-    return error(400, "tooltrace --native: " + *rendering_.refusal);
+    return error(400, fmt::format("{}{}", servers::kNativeRefusalPrefix, *rendering_.refusal));
   }
 
   Target target() override { return {url_, body_}; }
 
   /// An answer that is not streamed may yet turn into an error.
   [[nodiscard]] bool withholds(const net::Incoming& answer) const override {
-    return counts_only_ || answer.status != 200 || !request_.stream;
+    return is_counting() || answer.status != 200 || !request_.stream;
   }
 
   void observe(const net::Incoming& answer) override {
-    if (counts_only_ || answer.status != 200) return;
-    if (!answer_) {
-      const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now().time_since_epoch()).count();
-      answer_.emplace(request_.protocol,
-                      protocol::Envelope{request_.stream, "tt-" + random_token(24), request_.model, seconds,
-                                         rendering_.parsing.thinking}
-                          .repeat_from(record().exchange.request, record().cut),
-                      rendering_.parsing, rendering_.forced_opening);
+    if (counts_only_ || rendering_.refusal) return;
+    if (answer.status == 200 && !is_counting()) {
+      read_completion(answer);
+    } else if (answer.state != net::Incoming::State::open && !answer_) {
+      has_new_limit_ = adjust_limit(answer);
     }
-    answer_->advance(answer.body, net::Clock::now());
   }
 
   [[nodiscard]] bool wants_another_try(const net::Incoming& /*answer*/) const override {
-    return answer_ && answer_->needs_forcing();
+    return has_new_limit_ || (answer_ && answer_->needs_forcing());
   }
 
   void prepare_another_try() override {
+    if (std::exchange(has_new_limit_, false)) {
+      write_request();
+      return;
+    }
     const std::string prompt = rendering_.prompt + answer_->force();
-    body_ = serving::completion_request(engine_, request_, sampling_, prompt, answer_->tokens());
+    body_ = serving::completion_request(engine_, request_, sampling_, prompt, limit_.tokens(answer_->tokens()));
   }
 
   protocol::AnswerStage* begin(net::Incoming& answer) override {
@@ -80,7 +110,7 @@ class NativeLeg final : public Leg {
     net::Response whole = whole_answer(answer);
     if (const std::string_view wait = header(answer.headers, "retry-after"); !wait.empty())
       whole.headers.push_back({"retry-after", std::string(wait)});
-    answer = {State::complete, whole.status, std::move(whole.headers), std::move(whole.body)};
+    answer = {net::Incoming::State::complete, whole.status, std::move(whole.headers), std::move(whole.body)};
     return nullptr;
   }
 
@@ -94,9 +124,49 @@ class NativeLeg final : public Leg {
     std::ranges::copy(rendering_.dropped, std::back_inserter(exchange.dropped));
     // A forced opening stands with the call that it opens, so that the markup can be read whole.
     exchange.prompt->resize(exchange.prompt->size() - rendering_.parsing.prefill.size());
+    // The server may have been restarted with a larger context.
+    if (answer_ && engine_.context && limit_.tokens() != request_.max_tokens && answer_->tokens() >= limit_.tokens())
+      core_.acquaintance.ask_again();
   }
 
  private:
+  [[nodiscard]] bool is_counting() const { return counts_only_ || limit_.needs_count(); }
+
+  [[nodiscard]] std::string route() const {
+    return is_counting() ? servers::tokenizer_route(engine_.server, "tokenize")
+                         : std::string(serving::kCompletionRoute);
+  }
+
+  void write_request() {
+    url_ = core_.upstream.url_for(route());
+    body_ = is_counting()
+                ? serving::tokenize_request(engine_, request_.model, rendering_.prompt, false)
+                : serving::completion_request(engine_, request_, sampling_, rendering_.prompt, limit_.tokens());
+  }
+
+  /// Gives whether the completion is to be asked for with the new limit.
+  bool adjust_limit(const net::Incoming& answer) {
+    if (is_counting()) {
+      limit_.set_prompt_tokens(tokens_counted_in(answer));
+      return true;
+    }
+    if (answer.status != 400 || !servers::refuses_output_limit(error_text_of(answer))) return false;
+    if (engine_.context) core_.acquaintance.ask_again();
+    return limit_.lower();
+  }
+
+  void read_completion(const net::Incoming& answer) {
+    if (!answer_) {
+      const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now().time_since_epoch()).count();
+      answer_.emplace(request_.protocol,
+                      protocol::Envelope{request_.stream, "tt-" + random_token(24), request_.model, seconds,
+                                         rendering_.parsing.thinking}
+                          .repeat_from(record().exchange.request, record().cut),
+                      rendering_.parsing, rendering_.forced_opening);
+    }
+    answer_->advance(answer.body, net::Clock::now());
+  }
+
   [[nodiscard]] net::Response error(int status, std::string_view message) const {
     return {.status = status,
             .body = protocol::write_error(request_.protocol, status >= 500 ? "api_error" : "invalid_request_error",
@@ -105,26 +175,26 @@ class NativeLeg final : public Leg {
 
   net::Response whole_answer(const net::Incoming& answer) {
     const int status = answer.status.value_or(0);
-    if (status != 200) {
-      const std::string message = protocol::read_whole(Protocol::chat, answer.body, true).error.value_or("");
-      return error(status, status == 404 ? fmt::format("tooltrace --native needs the server's {}: {}",
-                                                       counts_only_ ? "/tokenize" : serving::kCompletionRoute, message)
-                                         : message);
-    }
+    if (status == 404)
+      return error(status, fmt::format("tooltrace --native needs the server's {}: {}", route(), error_text_of(answer)));
+    if (status != 200) return error(status, error_text_of(answer));
     if (counts_only_) {
-      const json::Document counted(answer.body);
-      if (!counted["tokens"].is_array()) return error(502, "the server's /tokenize gave no tokens");
-      return {.body = json::Object().add("input_tokens", counted["tokens"].size()).take()};
+      const std::optional<std::int64_t> count = tokens_counted_in(answer);
+      if (!count) return error(502, fmt::format("the server's {} gave no tokens", route()));
+      return {.body = json::Object().add("input_tokens", *count).take()};
     }
     answer_->finish(answer.body);
     return answer_->failure().empty() ? net::Response{.body = answer_->output()} : error(502, answer_->failure());
   }
 
-  serving::Engine engine_;
+  Core& core_;
   bool counts_only_;
   Request request_;
+  serving::Engine engine_;
   serving::Rendering rendering_;
   serving::Sampling sampling_;
+  serving::OutputLimit limit_;
+  bool has_new_limit_ = false;
   std::string url_;
   std::string body_;
   std::optional<serving::NativeAnswer> answer_;

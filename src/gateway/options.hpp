@@ -29,8 +29,10 @@ struct Options {
   std::string server_name;
   repair::Mending mending;
   bool captures_raw = false;
-  /// If set, the gateway does the serving itself, in this dialect.
-  const dsml::Dialect* native = nullptr;
+  /// The gateway does the serving itself.
+  bool native = false;
+  /// For `native`. If it is null, the model's name decides.
+  const dsml::Dialect* dialect = nullptr;
   std::string token;
   TokenRule token_rule = TokenRule::optional;
   /// Beyond loopback, a gateway needs either this or a token. One that holds a key needs the token.

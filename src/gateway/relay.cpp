@@ -43,7 +43,7 @@ void Relay::start(net::Request request) {
   exchange.request_headers = std::move(request.headers);
   exchange.url = worker_.core().upstream.url_for(request.target);
   protocol_ = exchange.protocol();
-  is_native_ = options.native != nullptr && (protocol_ || request.path().ends_with("/messages/count_tokens"));
+  is_native_ = options.native && (protocol_ || request.path().ends_with("/messages/count_tokens"));
   remove_hop_headers(exchange.request_headers);
 
   secrets_.take_from_url(request.target);

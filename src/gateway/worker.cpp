@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gateway/forwarding.hpp"
+#include "serving/completion_request.hpp"
 #include "support/crypto.hpp"
 #include "trace/credentials.hpp"
 
@@ -51,20 +52,25 @@ void Worker::after_introduction(const Headers& headers, std::function<void()> ne
 }
 
 void Worker::end_introduction(const capture::Inquiry::Means& means, const std::optional<servers::Identity>& told) {
-  // Only vLLM can be told not to add a BOS. Whether the others do depends on the model, so their tokenizer is asked.
   const serving::Engine engine{told ? told->server : ""};
   std::vector<capture::Question> questions;
-  if (core_.options.native != nullptr && (engine.server == "llama.cpp" || engine.server == "sglang")) {
-    for (const bool add_special : {false, true})
-      questions.push_back({"/tokenize", serving::tokenize_request(engine, "", "a", add_special)});
+  if (core_.options.native && told) questions.push_back({"/v1/models"});
+  // Only vLLM can be told not to add a BOS. Whether the others do depends on the model, so their tokenizer is asked.
+  if (core_.options.native && (engine.server == "llama.cpp" || engine.server == "sglang")) {
+    for (const bool add_special : {false, true}) {
+      questions.push_back({servers::tokenizer_route(engine.server, "tokenize"),
+                           serving::tokenize_request(engine, "", "a", add_special)});
+    }
   }
-  inquire(means, std::move(questions), kTokenizerPatience, [this, told](const std::vector<net::Incoming>& answers) {
+  inquire(means, std::move(questions), kTokenizerPatience, [this, told](std::vector<net::Incoming> answers) {
+    answers.resize(3);
     const auto tokens = [&](std::size_t index) {
       const json::Document document(answers[index].body);
       return document["tokens"].size();
     };
-    const bool has_told = !answers.empty() && tokens(0) > 0 && tokens(1) > 0;
-    core_.acquaintance.introduce(told, has_told ? tokens(1) > tokens(0) : told && told->server == "llama.cpp");
+    const bool has_told = tokens(1) > 0 && tokens(2) > 0;
+    core_.acquaintance.introduce(told, has_told ? tokens(2) > tokens(1) : told && told->server == "llama.cpp",
+                                 servers::read_models(answers[0].body));
     for (const std::function<void()>& waiting : std::exchange(awaiting_introduction_, {})) waiting();
   });
 }

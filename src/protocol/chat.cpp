@@ -16,6 +16,7 @@ Value note_reasoning(Value message, Reasoning& reasoning) {
   const Value chosen = use_plain ? plain : content;
   if (chosen.is_string()) {
     reasoning.under_both_names = reasoning.under_both_names || (content.is_string() && plain.is_string());
+    reasoning.is_doubled = reasoning.is_doubled || (content.is_filled() && plain.is_filled());
     if (reasoning.text.empty()) {
       reasoning.field = use_plain ? ReasoningField::reasoning : ReasoningField::reasoning_content;
     }
@@ -66,9 +67,12 @@ Message read_item(Value item) {
 
 void read_ending(Value body, Value choice, Answer& answer) {
   if (const Value reason = choice["finish_reason"]; reason.is_filled()) answer.set_finish(reason.string());
+  // These say more than the finish reason does: vLLM's, SGLang's and OpenRouter's.
+  for (const Value stop : {choice["stop_reason"], choice["matched_stop"]}) {
+    if (stop.is_string()) answer.stop_string = stop.string();
+  }
   if (answer.finish == Finish::natural) {
-    // These say more than "stop" does: vLLM's, SGLang's and OpenRouter's.
-    if (choice["stop_reason"].is_string() || choice["matched_stop"].is_string()) answer.finish = Finish::stop_string;
+    if (answer.stop_string) answer.finish = Finish::stop_string;
     const Finish native = finish_from(choice["native_finish_reason"].string());
     if (native > Finish::calls && native != Finish::unknown) answer.finish = native;
   }
@@ -122,8 +126,8 @@ class Decoder final : public StreamDecoder {
       return;
     }
     Call& call = calls[slot->second];
-    if ((id.exists() && !id.is_filled()) || (name.exists() && !name.is_filled()))
-      answer().has_empty_delta_fields = true;
+    if (id.is("") || name.is("")) answer().has_empty_delta_fields = true;
+    if (id.type() == json::Type::null || name.type() == json::Type::null) answer().has_null_delta_fields = true;
     if (call.id.empty()) call.id = id.string();
     if (name.is_filled() && !name.is(call.name)) {
       name.append_to(call.name);

@@ -38,8 +38,9 @@ Message read_item(Value item) {
   return message;
 }
 
-void read_ending(Value reason, Value usage, Answer& answer) {
-  if (reason.is_filled()) answer.set_finish(reason.string());
+void read_ending(Value ending, Value usage, Answer& answer) {
+  if (ending["stop_reason"].is_filled()) answer.set_finish(ending["stop_reason"].string());
+  if (ending["stop_sequence"].is_filled()) answer.stop_string = ending["stop_sequence"].string();
   if (const auto tokens = usage["output_tokens"].integer()) answer.output_tokens = tokens;
 }
 
@@ -47,7 +48,7 @@ void read_answer(Value body, Answer& answer) {
   answer.readable = body["content"].is_array();
   answer.message = read_item(body);
   answer.continued_on_server = body["thread"].is_filled();
-  read_ending(body["stop_reason"], body["usage"], answer);
+  read_ending(body, body["usage"], answer);
 }
 
 class Decoder final : public StreamDecoder {
@@ -68,7 +69,7 @@ class Decoder final : public StreamDecoder {
     } else if (type.is("message_start")) {
       answer().continued_on_server = event["message"]["thread"].is_filled();
     } else if (type.is("message_delta")) {
-      read_ending(event["delta"]["stop_reason"], event["usage"], answer());
+      read_ending(event["delta"], event["usage"], answer());
     } else if (type.is("message_stop")) {
       answer().closed = true;
     } else {

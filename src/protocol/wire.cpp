@@ -59,8 +59,9 @@ void read_content_block(json::Value block, Message& message) {
   } else if (block["type"].is("tool_reference")) {
     message.add_block("The tool " + block["tool_name"].string() + " is now available.");
   } else {
-    if (message.foreign_content.empty())
-      message.foreign_content = block["type"].is_filled() ? block["type"].string() : "untyped";
+    message.media.push_back({block["type"].is_filled() ? block["type"].string() : "untyped",
+                             message.text.size() + (2 * message.block_ends.size())});
+    if (message.foreign_content.empty()) message.foreign_content = message.media.back().type;
     for (const json::Member member : block.members()) {
       if (!member.key.is("cache_control")) message.attachments += json::meaning(member.value);
     }
@@ -83,6 +84,7 @@ void read_result(json::Value call_id, json::Value content, Message& message) {
   read_content(content, holder);
   message.results.push_back(
       {call_id.string_or_raw(), holder.block_ends.empty() ? std::move(holder.text) : holder.blocks_apart()});
+  message.results.back().media = std::move(holder.media);
   if (message.foreign_content.empty()) message.foreign_content = std::move(holder.foreign_content);
 }
 

@@ -72,6 +72,7 @@ trace::Exchange Redactor::exchange(const trace::Exchange& source) {
                       .duration = source.duration,
                       .arrivals = source.arrivals,
                       .caller = placeholders_.text(source.caller),
+                      .raw_tokens = source.raw_tokens,
                       .raw_unavailable = own_sentence(source.raw_unavailable),
                       .repairs = source.repairs,
                       .lacks = source.lacks};

@@ -226,19 +226,20 @@ bool AnswerRepairer::deserves_calls_as_finish(const Answer& answer, json::Value 
 }
 
 void AnswerRepairer::clean_call_deltas(json::Value body, json::Splice& splice) {
-  bool is_cleaned = false;
+  std::optional<Kind> repair;
   const auto remove_if_empty = [&](json::Value object, std::string_view key) {
     if (!object[key].exists() || object[key].is_filled()) return;
     splice.remove(object, object[key]);
-    is_cleaned = true;
+    if (repair != Kind::empty_delta_fields)
+      repair = object[key].is_string() ? Kind::empty_delta_fields : Kind::null_delta_fields;
   };
   for (const json::Value delta : body["choices"].at(0)["delta"]["tool_calls"].items()) {
     if (opened_calls_.insert(delta["index"].integer().value_or(0)).second) continue;
     remove_if_empty(delta, "id");
     remove_if_empty(delta["function"], "name");
-    if (is_cleaned) remove_if_empty(delta, "type");
+    if (repair) remove_if_empty(delta, "type");
   }
-  if (is_cleaned) trace::count_repair(repairs_, Kind::empty_delta_fields);
+  if (repair) trace::count_repair(repairs_, *repair);
 }
 
 void AnswerRepairer::send(const Event& event, json::Value body, json::Splice& splice) {

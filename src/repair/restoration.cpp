@@ -49,6 +49,8 @@ Restoration restore(const Message& turn, const Reasoning* original, const Wants&
     result = {*original, Kind::reasoning_restored};
   } else if (sent.is_present()) {
     if (!is_chat && !is_in_other_member(sent, wants.field)) return {};
+    // An empty string under the other name does no harm.
+    if (sent.field == wants.field && sent.under_both_names && !sent.is_doubled) return {};
     result = {sent, Kind::reasoning_converted};
     if (original != nullptr && sent.details.empty()) result.reasoning->details = original->details;
   } else if (wants.demands_reasoning) {

@@ -16,7 +16,7 @@
 #include "report/inspection.hpp"
 #include "report/table.hpp"
 #include "report/verdict.hpp"
-#include "servers/profile.hpp"
+#include "servers/raw_completion.hpp"
 #include "trace/reading.hpp"
 
 namespace tooltrace::report {
@@ -211,8 +211,9 @@ class Issue {
       if (is_missing) text += fmt::format("- {}. {}\n", what, how);
     };
     add(!exchange(turn_).raw && exchange(turn_).was_accepted(), "The raw completion",
-        markdown_text(facts_.verdict.raw_advice.empty() ? servers::raw_advice(server, false)
-                                                        : abridge(facts_.verdict.raw_advice, kValueBytes)));
+        markdown_text(facts_.verdict.raw_advice.empty()
+                          ? servers::raw_advice(server, exchange(turn_).protocol().value_or(Protocol::chat), false)
+                          : abridge(facts_.verdict.raw_advice, kValueBytes)));
     add(facts_.run.empty() && std::ranges::none_of(facts_.lines, is_event), "What the agent did with its calls",
         "`tooltrace run` records that for the agents that it knows, and others can post to `/_tooltrace/events`.");
     add(!is_hosted && stated("artifact_sha256").empty(), "The identity of the model, the artifact and the tokenizer",

@@ -75,6 +75,14 @@ Identity identify_by_models(const Headers& headers, std::string_view body) {
   return identify_by_headers(headers);
 }
 
+std::vector<ServedModel> read_models(std::string_view list_of_models) {
+  const json::Document list(list_of_models);
+  std::vector<ServedModel> models;
+  for (const Value model : list["data"].items())
+    models.push_back({model["id"].string(), model["root"].string(), model["max_model_len"].integer()});
+  return models;
+}
+
 std::string choose_model(std::string_view list_of_models) {
   const json::Document list(list_of_models);
   for (const std::string_view name : {"deepseek-v4", "deepseek"}) {
@@ -87,6 +95,7 @@ std::string choose_model(std::string_view list_of_models) {
 
 Identity identify_by_version(const Profile& profile, std::string_view body) {
   const json::Document information(body);
+  if (information["router_manager"].exists()) return {"sglang"};
   const Value version = information[profile.version_key];
   return version.is_string() && version.is_filled() ? Identity{std::string(profile.name), version.string()}
                                                     : Identity{};

@@ -59,13 +59,9 @@ bool is_known_to_ignore(const Identity& identity, ReasoningField field) {
   return !reads_both || field == ReasoningField::reasoning_details;
 }
 
-std::string raw_advice(std::string_view server, bool was_tried) {
-  if (server == "deepseek" || server == "ollama" || server == "openrouter") {
-    return "This server cannot give it. vLLM, SGLang and llama.cpp can.";
-  }
-  if (!was_tried) return "Record the loop with --raw auto.";
-  return server.empty() ? "The server was not recognised. Name it with --server, if it is vllm, sglang or llama.cpp."
-                        : "This server gives it for Chat Completions only. Use that protocol, or --native.";
+std::string tokenizer_route(std::string_view server, std::string_view action) {
+  // SGLang has them in both places, and its router only under /v1.
+  return std::string(server == "sglang" ? "/v1/" : "/").append(action);
 }
 
 // Pro is V4, and Messages serves it for Claude's Opus too. All other names lead to Flash, which is V4.1.

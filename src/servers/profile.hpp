@@ -51,8 +51,8 @@ std::optional<ReasoningField> alias_read_by(const Identity& identity);
 
 bool is_known_to_ignore(const Identity& identity, ReasoningField field);
 
-/// What would give the raw completion of a request to this server. `was_tried` says that capture was on.
-std::string raw_advice(std::string_view server, bool was_tried);
+/// The path of `tokenize` or `detokenize`.
+std::string tokenizer_route(std::string_view server, std::string_view action);
 
 /// Whether hosted DeepSeek answers for this model with V4.1, as against V4.
 bool hosted_serves_v41(std::string_view model);

@@ -32,7 +32,7 @@ const std::array<KnownText, 16> kKnownTexts = {{
       R"(|missing field .tool_call_id)"}},
     {Refusal::tool_choice, {R"((?i)tool[_ ]choice|no function named)"}},
     {Refusal::context_limit,
-     {R"((?i)context[ _](length|size|window\b)|(prompt|input|request) (is )?too (long|large)|maximum model length)"
+     {R"((?i)context[ _](length|size|window\b)|(prompt|input|request) (is )?too (long|large)|maximum model length|max_model_len)"
       R"(|too many (input )?tokens|\b(prompt|input|tokens) .{0,30}exceed|exceeds? .{0,30}(max\w* length|token limit))"
       R"(|range of input length)"}},
     {Refusal::credentials,
@@ -63,6 +63,7 @@ const std::array<KnownText, 16> kKnownTexts = {{
 }  // namespace
 
 Refusal classify_refusal(int status, std::string_view message) {
+  if (message.starts_with(kNativeRefusalPrefix)) return Refusal::by_gateway;
   if (status == 401 || status == 402 || status == 403 || status == 407) return Refusal::credentials;
   if (status == 429) return Refusal::rate_limit;
   if (status == 413) return Refusal::context_limit;
@@ -71,6 +72,11 @@ Refusal classify_refusal(int status, std::string_view message) {
   }
   if (status == 404 || status == 405 || (status >= 300 && status < 400)) return Refusal::not_found;
   return status == 408 ? Refusal::server_fault : Refusal::unknown;
+}
+
+bool refuses_output_limit(std::string_view message) {
+  static const LazyRE2 kOutputLimit = {R"(max_(completion_|new_)?tokens|output tokens|(for|in) the completion)"};
+  return classify_refusal(400, message) == Refusal::context_limit && is_found(*kOutputLimit, message);
 }
 
 std::optional<std::size_t> message_index_in(std::string_view message) {

@@ -32,9 +32,17 @@ enum class Refusal : std::uint8_t {
   not_found,
   // About the server itself.
   server_fault,
+  /// The request never reached the server: tooltrace refused it.
+  by_gateway,
 };
 
+/// How the message of a request that --native cannot carry starts.
+inline constexpr std::string_view kNativeRefusalPrefix = "tooltrace --native: ";
+
 Refusal classify_refusal(int status, std::string_view message);
+
+/// Whether the request would fit the context with a lower output limit, as far as the message shows.
+bool refuses_output_limit(std::string_view message);
 
 /// The index in a path such as `messages[3].role`, `messages.3` or `input[3]`.
 std::optional<std::size_t> message_index_in(std::string_view message);

@@ -9,10 +9,6 @@
 namespace tooltrace::serving {
 namespace {
 
-/// A completion endpoint's own default is 16 tokens. vLLM and llama.cpp can be told "as many as fit"; others need a
-/// number.
-constexpr std::int64_t kDefaultTokens = 32'768;
-
 constexpr auto kSampling = std::to_array<std::string_view>(
     {"temperature", "top_p", "top_k", "min_p", "typical_p", "seed", "presence_penalty", "frequency_penalty",
      "repetition_penalty", "repeat_penalty", "logit_bias", "min_tokens"});
@@ -60,7 +56,7 @@ Sampling read_sampling(std::string_view body, const protocol::Cut& cut) {
 }
 
 std::string completion_request(const Engine& engine, const Request& request, const Sampling& sampling,
-                               std::string_view prompt, std::int64_t tokens_spent) {
+                               std::string_view prompt, std::optional<std::int64_t> max_tokens) {
   if (engine.adds_bos && prompt.starts_with(dsml::kBos)) prompt.remove_prefix(dsml::kBos.size());
   json::Object body;
   json::Object usage;
@@ -71,18 +67,12 @@ std::string completion_request(const Engine& engine, const Request& request, con
     if (engine.server == "vllm" || engine.server == "sglang") usage.add("continuous_usage_stats", true);
   }
   body.add("model", request.model).add("stream", true).add("stream_options", usage);
-  if (request.max_tokens) {
-    body.add("max_tokens", std::max<std::int64_t>(1, *request.max_tokens - tokens_spent));
-  } else if (engine.server == "vllm") {
-    body.add("max_tokens", json::kNull);
-  } else if (engine.server != "llama.cpp") {
-    body.add("max_tokens", kDefaultTokens);
-  }
+  if (max_tokens) body.add("max_tokens", *max_tokens);
   if (engine.server == "llama.cpp") {
     body.add("preserved_tokens", json::Array().add(dsml::kDsml).add(dsml::kThink).add(dsml::kThinkEnd));
   } else {
     body.add("skip_special_tokens", false);
-    if (engine.server != "sglang") body.add("add_special_tokens", false).add("spaces_between_special_tokens", false);
+    if (engine.server != "sglang") body.add("add_special_tokens", false);
   }
   std::string text = body.add("prompt", prompt).take();
   return text.insert(text.size() - 1, sampling.members);

@@ -1,23 +1,19 @@
 // The request to a server's plain completion endpoint, which runs no template and no parser.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "conversation/request.hpp"
 #include "protocol/cut.hpp"
+#include "serving/engine.hpp"
 
 namespace tooltrace::serving {
 
 inline constexpr std::string_view kCompletionRoute = "/v1/completions";
-
-struct Engine {
-  /// Empty if it is not known.
-  std::string server;
-  /// It puts a BOS before any prompt, whatever it is told.
-  bool adds_bos = false;
-};
 
 /// The members of a request that steer sampling, and the names of those that mean nothing here.
 struct Sampling {
@@ -30,9 +26,8 @@ struct Sampling {
 
 Sampling read_sampling(std::string_view body, const protocol::Cut& cut);
 
-/// `tokens_spent` were generated for this answer by an earlier request.
 std::string completion_request(const Engine& engine, const Request& request, const Sampling& sampling,
-                               std::string_view prompt, std::int64_t tokens_spent = 0);
+                               std::string_view prompt, std::optional<std::int64_t> max_tokens);
 
 /// For the server's `/tokenize`. With `add_special`, it adds what it would add to a prompt.
 std::string tokenize_request(const Engine& engine, std::string_view model, std::string_view text, bool add_special);

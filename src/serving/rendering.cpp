@@ -40,6 +40,13 @@ std::string_view effort_for(std::string_view asked, const dsml::Dialect& dialect
   return !asked.empty() && std::ranges::count(dialect.efforts, name, &dsml::Effort::name) > 0 ? name : "";
 }
 
+/// Claude Code starts its system text with a line for Anthropic's billing. The line changes, so at the start of the
+/// prompt it would defeat the server's prefix cache.
+std::string without_billing_line(std::string text) {
+  if (text.starts_with("x-anthropic-billing-header:")) text.erase(0, text.find_first_not_of('\n', text.find('\n')));
+  return text;
+}
+
 class Renderer {
  public:
   Renderer(const Request& request, const Template& how) : request_(request), how_(how), dialect_(*how.dialect) {}
@@ -90,7 +97,7 @@ class Renderer {
     if (request_.forces_call() && std::ranges::none_of(request_.tools->all(), is_ours_to_call))
       return "tool_choice demands a server-side tool, and none runs here";
     for (const HistoryEntry& entry : request_.history) {
-      if (!entry->foreign_content.empty())
+      if (entry->role == Role::assistant && !entry->foreign_content.empty())
         return fmt::format("the content type \"{}\" in message {} cannot be carried", entry->foreign_content,
                            entry.first_item);
       if (entry->role == Role::other) return fmt::format("message {} has no role that is known", entry.first_item);
@@ -134,7 +141,33 @@ class Renderer {
         .add("wo_eos", is_last && calls.empty());
   }
 
-  [[nodiscard]] json::Array messages() const {
+  /// A plain completion carries text alone. Refusing an image would refuse every later turn of the conversation too,
+  /// so it gets the marker that DeepSeek's encoder has for a model without vision.
+  std::string with_markers(std::string text, const std::vector<MediaBlock>& media) {
+    if (media.empty()) return text;
+    std::string marked;
+    const auto add = [&marked](std::string_view block) {
+      if (!block.empty()) marked.append(marked.empty() ? "" : "\n\n").append(block);
+    };
+    std::size_t done = 0;
+    for (const MediaBlock& block : media) {
+      if (block.at > done) add(Span{done, block.at}.in(text));
+      if (block.at > 0) done = std::min(block.at + 2, text.size());
+      const bool is_image = contains(block.type, "image");
+      add(fmt::format("[Unsupported {}]", is_image ? "Image" : block.type));
+      const std::string name = is_image ? "images" : fmt::format("content of the type {}", block.type);
+      if (std::ranges::count(result_.dropped, name) == 0) result_.dropped.push_back(name);
+    }
+    add(std::string_view(text).substr(done));
+    return marked;
+  }
+
+  std::string text_of(const Message& message) {
+    std::string text = with_markers(message.blocks_apart(), message.media);
+    return message.role == Role::system ? without_billing_line(std::move(text)) : text;
+  }
+
+  json::Array messages() {
     json::Array list;
     const auto say = [&list](std::string_view role, std::string_view text) {
       list.add(Object().add("role", role).add("content", text));
@@ -143,21 +176,26 @@ class Renderer {
     // Only a system token can keep the first system messages apart.
     std::string system;
     for (; !dialect_.has_system_token && entry != request_.history.end() && (*entry)->role == Role::system; ++entry) {
-      if (!(*entry)->text.empty()) system.append(system.empty() ? "" : "\n\n").append((*entry)->blocks_apart());
+      if (const std::string text = text_of(**entry); !text.empty())
+        system.append(system.empty() ? "" : "\n\n").append(text);
     }
     if (!system.empty()) say("system", system);
     for (; entry != request_.history.end(); ++entry) {
       const Message& message = **entry;
       for (const ToolResult& result : message.results) {
-        list.add(Object().add("role", "tool").add("tool_call_id", result.call_id).add("content", result.text));
+        list.add(Object()
+                     .add("role", "tool")
+                     .add("tool_call_id", result.call_id)
+                     .add("content", with_markers(result.text, result.media)));
       }
       if (message.role == Role::assistant) {
         // Reasoning alone is what is left of a cut answer.
         if (!message.fingerprint.parts.empty()) list.add(assistant(message, entry + 1 == request_.history.end()));
-      } else if (!message.text.empty() || (message.role == Role::user && message.results.empty())) {
+      } else if (!message.text.empty() || !message.media.empty() ||
+                 (message.role == Role::user && message.results.empty())) {
         // Without a system token, a later system message would be glued to the text before it and cost the prompt its
         // header.
-        say(message.role == Role::system && dialect_.has_system_token ? "system" : "user", message.blocks_apart());
+        say(message.role == Role::system && dialect_.has_system_token ? "system" : "user", text_of(message));
       }
     }
     return list;

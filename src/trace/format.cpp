@@ -134,6 +134,8 @@ bool read_small_member(const std::string& key, Value value, Exchange& exchange) 
     exchange.arrivals = read_arrivals(value);
   } else if (key == "raw_unavailable") {
     exchange.raw_unavailable = read_string(key, value);
+  } else if (key == "raw_tokens") {
+    exchange.raw_tokens = read_count(key, value);
   } else if (key == "dropped") {
     if (!value.is_array()) refuse(key, value, "a list");
     for (const Value name : value.items()) exchange.dropped.push_back(read_string(key, name));
@@ -205,6 +207,7 @@ void add_summary(json::Object& line, const Exchange& exchange) {
   if (exchange.duration) line.add("duration_us", exchange.duration->count());
   line.add_filled("caller", exchange.caller);
   line.add_filled("raw_unavailable", exchange.raw_unavailable);
+  if (exchange.raw_tokens) line.add("raw_tokens", *exchange.raw_tokens);
   if (const Lacks& lacks = exchange.lacks; lacks != Lacks{})
     line.add("lacks",
              json::Object().add("request", lacks.request).add("tools", lacks.tools).add("answer", lacks.answer));

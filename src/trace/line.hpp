@@ -39,6 +39,8 @@ struct Repair {
     empty_delta_fields,
     finish_reason,
     calls_recovered,
+    /// This mends no fault of the server, so it is not reported.
+    null_delta_fields,
   };
 
   Kind kind;
@@ -79,6 +81,8 @@ struct Exchange {
   /// A keyed hash of the credential.
   std::string caller;
   std::optional<std::string> raw;
+  /// How many tokens `raw` was made from. A stream need not tell its usage.
+  std::optional<std::int64_t> raw_tokens;
   std::optional<std::string> prompt;
   /// What would give `raw`, where it was wanted and could not be had.
   std::string raw_unavailable;

@@ -25,6 +25,36 @@ Exchange ended(Exchange exchange, Ended how) {
 
 std::string prose(std::string_view text) { return assistant({}, "", text); }
 
+TEST(Model, ACutIsToldFromBrokenMarkupWithoutAUsageChunk) {
+  const auto cut_call = [](std::string_view more, std::string_view ending, std::optional<std::int64_t> tokens) {
+    const std::string opening =
+        R"({"tool_calls":[{"index":0,"id":"c","function":{"name":"read","arguments":"{\"path\": \"a"}}]})";
+    const std::string last =
+        R"(data: {"choices":[{"delta":{},"finish_reason":"tool_calls")" + std::string(ending) + "}]}\n\n";
+    Exchange exchange = round_trip(request({user()}, more), chunk(opening) + last + std::string(kDone));
+    exchange.raw =
+        marked("So.</think>\n\n<§tool_calls>\n<§invoke name=\"read\">\n<§parameter name=\"path\" string=\"true\">a;");
+    exchange.raw_tokens = tokens;
+    return outcome({exchange});
+  };
+  EXPECT_EQ(cut_call(R"(,"max_tokens":30)", "", 30), "broken at model: output-cut");
+  EXPECT_EQ(cut_call(R"(,"max_tokens":30)", "", 29), "broken at model: markup-broken");
+  EXPECT_EQ(cut_call("", R"(,"stop_reason":";")", 29), "broken at model: stop-string-cut");
+  EXPECT_EQ(cut_call(R"(,"stop":[";"])", "", 29), "broken at model: stop-string-cut");
+  EXPECT_EQ(cut_call(R"(,"stop":["END"])", R"(,"stop_reason":1)", 29), "broken at model: markup-broken");
+}
+
+TEST(Parser, ANullInALaterDeltaIsNoFaultButAnEmptyStringIs) {
+  const auto repeating = [](std::string_view id) {
+    const std::string opening = R"({"tool_calls":[{"index":0,"id":"c","function":{"name":"read","arguments":""}}]})";
+    const std::string rest = R"({"tool_calls":[{"index":0,"id":)" + std::string(id) +
+                             R"(,"function":{"name":null,"arguments":"{\"path\":\"a\"}"}}]})";
+    return outcome({round_trip(request({user()}), chunk(opening) + chunk(rest, "tool_calls") + std::string(kDone))});
+  };
+  EXPECT_EQ(repeating("null"), "healthy");
+  EXPECT_EQ(repeating(R"("")"), "healthy: empty-delta-fields?");
+}
+
 TEST(Runtime, ACutIsTheServersUnlessTheClientLeft) {
   const Exchange cut = round_trip(request({user()}), chunk(R"({"content":"So"})"));
   EXPECT_EQ(outcome({cut}), "broken at runtime: stream-cut");

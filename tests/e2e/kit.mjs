@@ -39,7 +39,9 @@ export function start(scope, command, args, env = {}) {
 }
 
 export async function until(started, isReady) {
+  const deadline = Date.now() + 300_000;
   while (!(await isReady())) {
+    assert.ok(Date.now() < deadline, `it did not start:\n${started.log}`);
     assert.equal(started.child.exitCode, null, started.log);
     await sleep(20);
   }

@@ -104,13 +104,49 @@ TEST(Native, ACallThatTheRequestRulesOutIsLeftOutAndIsNoFault) {
   EXPECT_EQ(outcome(served.lines()), "healthy");
 }
 
-TEST(Native, RefusesByNameWhatItCannotCarryAndPassesOnTheServersError) {
+TEST(Native, ItsOwnRefusalNamesTheCauseAndIsNotBlamedOnTheServer) {
+  FakeServer upstream(reciting({"So."}));
+  for (const auto& [server, more, cause] : {std::array{"vllm", R"(,"n":2)", "n cannot"}, {"ollama", "", "template"}}) {
+    const Served served(upstream.url(), {"--native", "--server", server});
+    const HttpMessage refusal = ask(served.url(), http_post(kChatPath, request({user()}, more)));
+    EXPECT_EQ(refusal.status(), 400);
+    EXPECT_THAT(refusal.body, HasSubstr(cause));
+    EXPECT_EQ(outcome(served.lines()), "broken at request: gateway-refused");
+  }
+  EXPECT_THAT(upstream.requests(), testing::Each(testing::Field(&HttpMessage::head, Not(HasSubstr("completions")))));
+}
+
+TEST(Native, ALimitThatAServerWithUnknownContextRefusesIsLowered) {
+  FakeServer upstream([recite = reciting({"So.</think>Done."})](Peer& peer, const HttpMessage& got) {
+    const json::Document body(got.body);
+    if (body["max_tokens"].integer().value_or(0) <= 10'000) {
+      recite(peer, got);
+      return;
+    }
+    peer.send(http_answer(R"({"error":{"message":"The maximum context length is 10100: lower max_tokens."}})", 400));
+  });
+  const Served served(upstream.url(), native());
+  EXPECT_THAT(ask(served.url(), http_post(kChatPath, request({user()}))).body, HasSubstr("Done."));
+  EXPECT_THAT(upstream.requests().back().body, HasSubstr(R"("max_tokens":8192)"));
+}
+
+TEST(Native, TheCheckpointChoosesTheDialectUnlessTheUserDoes) {
+  FakeServer upstream([recite = reciting({"So.</think>Done."})](Peer& peer, const HttpMessage& got) {
+    if (got.head.starts_with("GET /v1/models")) {
+      peer.send(http_answer(R"({"data":[{"id":"coder","root":"deepseek-ai/DeepSeek-V4.1-Flash"}]})"));
+    } else {
+      recite(peer, got);
+    }
+  });
+  ask(Served(upstream.url(), native()).url(), http_post(kChatPath, request({user()})));
+  EXPECT_THAT(last_prompt(upstream), HasSubstr(marked("<§ calls>")));
+  ask(Served(upstream.url(), {"--native", "--dialect", "v4-0731"}).url(), http_post(kChatPath, request({user()})));
+  EXPECT_THAT(last_prompt(upstream), HasSubstr(marked("<§tool_calls>")));
+}
+
+TEST(Native, PassesOnTheServersError) {
   const FakeServer upstream(http_answer(R"({"error":{"message":"too long"}})", 400));
   const Served served(upstream.url(), native());
-  const std::string picture = R"({"role":"user","content":[{"type":"image_url","image_url":{"url":"data:,"}}]})";
-  const HttpMessage refusal = ask(served.url(), http_post(kChatPath, request({picture})));
-  EXPECT_EQ(refusal.status(), 400);
-  EXPECT_THAT(refusal.body, HasSubstr("image_url"));
   const HttpMessage error =
       ask(served.url(), http_post("/v1/messages", R"({"model":"m","messages":[)" + user() + "]}"));
   EXPECT_EQ(error.status(), 400);

@@ -97,11 +97,16 @@ TEST(Restoring, WhatTheClientKeptIsLeftAlone) {
 TEST(Restoring, ExactlyOneFieldGoesOut) {
   const std::string as_content = loop_with(R"(,"reasoning_content":"Mine.")");
   const std::string as_plain = loop_with(R"(,"reasoning":"Mine.")");
-  for (const std::string& sent : {as_content, as_plain, loop_with(R"(,"reasoning":"Mine.","reasoning_content":"")"),
-                                  loop_with(R"(,"reasoning":null,"reasoning_content":"Mine.")")}) {
+  for (const std::string& sent :
+       {as_content, as_plain, loop_with(R"(,"reasoning":"Mine.","reasoning_content":"Mine.")"),
+        loop_with(R"(,"reasoning":null,"reasoning_content":"Mine.")")}) {
     EXPECT_EQ(mend(sent, std::nullopt, kHosted), as_content);
     EXPECT_EQ(mend(sent, std::nullopt, kVllm), as_plain);
   }
+  // An empty string under the other name matters only to a server that reads that name.
+  const std::string beside_empty = loop_with(R"(,"reasoning":"Mine.","reasoning_content":"")");
+  EXPECT_EQ(mend(beside_empty, std::nullopt, kHosted), as_content);
+  EXPECT_EQ(mend(beside_empty, std::nullopt, kVllm), beside_empty);
   const std::string details = R"([{"type":"reasoning.text","text":"Mine."},{"type":"reasoning.encrypted","data":"x"}])";
   const std::string as_details = loop_with(",\"reasoning_details\":" + details);
   for (const std::string& sent : {loop_with(""), as_plain, as_details})

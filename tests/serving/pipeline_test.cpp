@@ -135,17 +135,35 @@ TEST(Rendering, NamespacesAndCustomToolsGoThereAndBack) {
   EXPECT_TRUE(message.calls.at(0).name_space == "goals" && message.calls.at(1).custom);
 }
 
-TEST(Rendering, ContentThatCannotBeCarriedIsRefusedByName) {
-  EXPECT_THAT(rendered(request({R"({"role":"user","content":[{"type":"image_url","image_url":{"url":"x"}}]})"}))
-                  .refusal.value(),
-              HasSubstr("\"image_url\" in message 0"));
-  EXPECT_THAT(
-      rendered(R"({"messages":[{"role":"user","content":[{"type":"tool_result","content":[{"type":"document"}]}]}]})",
-               Protocol::messages)
-          .refusal.value(),
-      HasSubstr("\"document\""));
-  EXPECT_THAT(rendered(R"({"input":"U","previous_response_id":"r"})", Protocol::responses).refusal.value(),
+TEST(Rendering, ATurnThatCannotBeCarriedIsRefusedByName) {
+  EXPECT_THAT(rendered(R"({"input":[)" + user() + R"(,{"type":"compaction"}]})", Protocol::responses).refusal.value(),
+              HasSubstr("\"compaction\" in message 1"));
+  EXPECT_THAT(rendered(R"({"input":"Go.","previous_response_id":"r"})", Protocol::responses).refusal.value(),
               HasSubstr("previous_response_id"));
+}
+
+TEST(Rendering, WhatIsNotTextGetsAMarkerInItsPlace) {
+  const auto said = [](std::string_view blocks) {
+    const Rendering rendering = rendered(R"({"messages":[{"role":"user","content":[)" + std::string(blocks) + "]}]}");
+    const std::size_t begin = rendering.prompt.find("<｜User｜>") + std::string_view("<｜User｜>").size();
+    return rendering.prompt.substr(begin, rendering.prompt.find("<｜Assistant｜>") - begin);
+  };
+  EXPECT_EQ(said(R"({"type":"image_url"})"), "[Unsupported Image]");
+  EXPECT_EQ(said(R"({"type":"image_url"},{"text":"a"},{"text":"b"},{"type":"file"},{"type":"image_url"},{"text":"c"})"),
+            "[Unsupported Image]\n\na\n\nb\n\n[Unsupported file]\n\n[Unsupported Image]\n\nc");
+  EXPECT_EQ(said(R"({"text":"a"},{"type":"file"})"), "a\n\n[Unsupported file]");
+}
+
+TEST(Rendering, ClaudeCodesBillingLineDoesNotChangeThePrompt) {
+  const auto prompt = [](std::string_view system, std::string_view text = "Go.") {
+    return rendered(R"({"system":)" + std::string(system) + R"(,"messages":[)" + user(text) + "]}", Protocol::messages)
+        .prompt;
+  };
+  EXPECT_EQ(prompt(R"([{"text":"x-anthropic-billing-header: cch=1;"},{"text":"Be brief."}])"),
+            prompt(R"("Be brief.")"));
+  EXPECT_EQ(prompt(R"("x-anthropic-billing-header: cch=2;\nBe brief.")"), prompt(R"("Be brief.")"));
+  EXPECT_EQ(prompt(R"("x-anthropic-billing-header: cch=3;")"), prompt(R"("")"));
+  EXPECT_THAT(prompt(R"("Be brief.")", "x-anthropic-billing-header: what is it?"), HasSubstr("what is it?"));
 }
 
 }  // namespace

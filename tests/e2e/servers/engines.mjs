@@ -48,7 +48,7 @@ export async function realServer(
   { context = 1_048_576, dialect = "v4", served = model, flags = [] } = {},
 ) {
   const folder = scratch();
-  execFileSync(python("clients"), [join(engines, "make_model_folder.py"), folder]);
+  execFileSync(python("clients"), [join(engines, "make_model_folder.py"), folder, dialect]);
   const port = await freePort();
   const args = commands[name](folder, context, dialect).split(/\s+/);
   args.push("--served-model-name", served, "--host", "127.0.0.1", "--port", String(port), ...flags);
@@ -63,6 +63,17 @@ export async function realServer(
   });
   const url = `http://127.0.0.1:${port}`;
   await until(started, () => answers(`${url}/openapi.json`));
+  return url;
+}
+
+/** Starts SGLang's router in front of the shared SGLang, and gives its URL once it has loaded the tokenizer. */
+export async function sglangRouter(scope) {
+  const [port, metricsPort] = [await freePort(), await freePort()];
+  const args = `-m sglang_router.launch_router --host 127.0.0.1 --port ${port} --prometheus-host 127.0.0.1
+    --prometheus-port ${metricsPort} --worker-urls ${shared("sglang")}`;
+  const url = `http://127.0.0.1:${port}`;
+  const started = start(scope, python("sglang"), args.split(/\s+/), { HF_HUB_OFFLINE: "1" });
+  await until(started, () => answers(`${url}/v1/tokenizers/${model}`));
   return url;
 }
 

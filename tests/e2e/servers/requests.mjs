@@ -49,4 +49,4 @@ export async function post(url, protocol, body, headers = {}) {
 }
 
 /** Asks for a call of read_file, with thinking on. `more` adds members to the request. */
-export const ask = (url, way, content, more) => post(url, way.protocol, requestBody(way, content, more));
+export const ask = (url, way, content, more) => post(url, way.route ?? way.protocol, requestBody(way, content, more));

@@ -58,6 +58,8 @@ def batch(request, new_ids, count, finish):
         "cached_tokens": 0,
         "retraction_counts": 0,
     }
+    if request.return_logprob:
+        values |= {"output_token_logprobs_val": [0.0] * len(new_ids), "output_token_logprobs_idx": new_ids}
     unused = {field.name: None for field in msgspec.structs.fields(io_struct.BatchTokenIDOutput) if field.required}
     return io_struct.BatchTokenIDOutput(**unused | {name: [value] for name, value in values.items()})
 
