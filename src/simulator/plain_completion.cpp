@@ -114,7 +114,7 @@ net::Response complete_prompt(Persona persona, const Model& model, std::string_v
   if (body["stop"].is_string()) stop_strings.push_back(body["stop"].string());
   for (const Value stop : body["stop"].items()) stop_strings.push_back(stop.string());
   sample.end_at_first_of(stop_strings);
-  if (body["max_tokens"].integer() || (is_vllm_or_sglang(persona) && !body["max_tokens"].exists()))
+  if (body["max_tokens"].integer() || is_vllm_or_sglang(persona))
     sample.cut_to(body["max_tokens"].integer().value_or(kDefaultLimit));
   if (path == "/completion")
     return {.body = Object().add("content", without_end(sample.completion)).add("stop", true).take()};

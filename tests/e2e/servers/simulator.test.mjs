@@ -190,6 +190,7 @@ for (const server of ["vllm", "sglang"]) {
       compare(`plain completion, ${title}`, "/v1/completions", { model, prompt: prompt(name), ...more }, views);
     plain("a call", "call", { max_tokens: 500, return_token_ids: true });
     plain("a stop string", "prose", { max_tokens: 500, stop: "STOP" });
+    plain("a null limit", "long", { max_tokens: null }, ending);
     plain("no limit", "long", {}, [...ending, (answer) => answer.events[0].usage.completion_tokens]);
     for (const tokens of [0, context - 6, 2 * context]) plain(`a limit of ${tokens}`, "prose", { max_tokens: tokens });
     for (const options of [undefined, { include_usage: true }]) {
