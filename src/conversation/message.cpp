@@ -36,6 +36,7 @@ std::string Message::blocks_apart() const {
 
 void Message::merge(const Message& later) {
   if (foreign_content.empty()) foreign_content = later.foreign_content;
+  unread_json += later.unread_json;
   if (later.content == Presence::present) {
     const std::size_t offset = text.size();
     add_block(later.text);
@@ -78,6 +79,7 @@ void Message::take_fingerprint() {
 std::size_t Message::heap_bytes() const {
   std::size_t bytes =
       sizeof(Message) + text.size() + reasoning.text.size() + reasoning.details.size() + reasoning.seal.size();
+  bytes += unread_json.size();
   if (tools) bytes += tools->heap_bytes();
   for (const Call& call : calls) bytes += sizeof(Call) + call.arguments.size();
   for (const ToolResult& result : results) bytes += sizeof(ToolResult) + result.text.size();

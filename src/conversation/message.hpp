@@ -112,6 +112,8 @@ struct Message {
   std::vector<MediaBlock> media;
   /// The type of the first such thing, here or in a result.
   std::string foreign_content;
+  /// Its JSON, if it has a part that is not read as text, such as a document, and an invoke may stand there.
+  std::string unread_json;
   Reasoning reasoning;
   std::vector<Call> calls;
   std::vector<ToolResult> results;

@@ -59,6 +59,9 @@ struct Request {
   /// Empty where all are.
   std::vector<std::string> allowed_tools;
   bool allows_parallel_calls = true;
+  /// `n` asks for more than one answer.
+  bool wants_several_choices = false;
+  /// The lowest of the limits that it names.
   std::optional<std::int64_t> max_tokens;
   std::vector<std::string> stop_strings;
   /// As the client named it.

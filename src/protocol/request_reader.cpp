@@ -4,6 +4,7 @@
 #include <array>
 
 #include "protocol/wire.hpp"
+#include "support/text.hpp"
 
 namespace tooltrace::protocol {
 namespace {
@@ -67,6 +68,19 @@ void read_output_shape(std::string_view key, json::Value value, Request& request
     request.response_schema = (schema.is_set() ? schema : format).raw();
 }
 
+/// Servers differ in which of two limits they obey. Null is no limit, and neither is llama-server's -1.
+void read_token_limit(json::Value value, Request& request) {
+  const std::optional<std::int64_t> limit = value.integer();
+  if (limit && *limit >= 0) request.max_tokens = std::min(*limit, request.max_tokens.value_or(*limit));
+}
+
+Message read_history_item(const Wire& wire, json::Value item) {
+  Message message = wire.read_item(item);
+  const bool has_unread_part = message.role == Role::other || !message.foreign_content.empty();
+  if (has_unread_part && contains(item.raw(), "invoke")) message.unread_json = item.raw();
+  return message;
+}
+
 void read_setting(std::string_view key, json::Value value, Request& request) {
   if (key == "model") {
     request.model = value.string();
@@ -75,7 +89,9 @@ void read_setting(std::string_view key, json::Value value, Request& request) {
   } else if (key == "tool_choice") {
     read_tool_choice(value, request);
   } else if (key == "max_tokens" || key == "max_completion_tokens" || key == "max_output_tokens") {
-    request.max_tokens = value.integer();
+    read_token_limit(value, request);
+  } else if (key == "n") {
+    request.wants_several_choices = value.number().value_or(1) > 1;
   } else if (key == "previous_response_id" || key == "conversation" || key == "thread") {
     const json::Value earlier = key == "thread" ? value["previous_message_id"] : value;
     request.continues_on_server = request.continues_on_server || earlier.is_filled();
@@ -134,7 +150,7 @@ void RequestReader::read_items(Request& request, std::string_view body, const Cu
   const Wire& wire = wire_of(request.protocol);
   for (std::uint32_t index = 0; index < cut.items.size(); ++index) {
     const Digest key = cut.pieces[cut.first_item_piece + index].digest;
-    const auto decode = [&] { return wire.read_item(document_.parse(cut.items[index].in(body))); };
+    const auto decode = [&] { return read_history_item(wire, document_.parse(cut.items[index].in(body))); };
     request.history.push_back({remembered(key, static_cast<Hash>(request.protocol), decode), index});
   }
 }
