@@ -11,6 +11,10 @@ void add_ids(std::string& ids, Value list) {
   if (const std::string_view more = ids_in(list); !more.empty()) ids.append(ids.empty() ? "" : ",").append(more);
 }
 
+void set_to_null(Value value, json::Splice& splice) {
+  if (value.is_set()) splice.replace(value, "null");
+}
+
 }  // namespace
 
 std::string_view ids_in(Value list) {
@@ -93,14 +97,15 @@ void Harvest::reap_response(Value response, json::Splice& splice) {
     if (input.at(0)["message"].is_filled()) crop_.captured.prompt = input.at(0)["message"].string();
     crop_.prompt_ids = ids_in(input.at(0)["tokens"]);
   }
-  for (const Value messages : {input, output}) {
-    if (was_added("enable_response_messages") && messages.is_set()) splice.replace(messages, "null");
+  if (was_added("enable_response_messages")) {
+    set_to_null(input, splice);
+    set_to_null(output, splice);
   }
   if (!was_added("include")) return;
   for (const Value item : response["output"].items()) {
     const Value logprobs = item["content"].at(0)["logprobs"];
     read_logprobs(logprobs);
-    if (logprobs.is_set()) splice.replace(logprobs, "null");
+    set_to_null(logprobs, splice);
   }
   // SGLang decodes each token alone, which spoils a character that spans two.
   if (contains(crop_.captured.raw.value_or(""), "\uFFFD")) crop_.captured.raw.reset();
@@ -119,14 +124,19 @@ bool Harvest::reap_chat(Value body, json::Splice& splice) {
     }
     if (was_added("logprobs")) splice.remove(choice, choice["logprobs"]);
     if (!was_added("return_token_ids")) continue;
-    splice.remove(choice, ids);
-    splice.remove(choice, choice["prompt_token_ids"]);
+    // Unasked, SGLang leaves its members out, and vLLM sets its own to null.
+    if (choice["prompt_token_ids"].exists()) {
+      splice.remove(choice, ids);
+      splice.remove(choice, choice["prompt_token_ids"]);
+    } else {
+      set_to_null(ids, splice);
+    }
     const Value delta = choice["delta"];
     is_ours_alone = ids.is_filled() && delta.exists() && !choice["finish_reason"].is_set() &&
                     !choice["logprobs"].is_set() &&
                     std::ranges::none_of(delta.members(), [](json::Member member) { return member.value.is_filled(); });
   }
-  if (was_added("return_token_ids")) splice.remove(body, body["prompt_token_ids"]);
+  if (was_added("return_token_ids")) set_to_null(body["prompt_token_ids"], splice);
   if (body["sglext"].exists()) is_ours_alone = reap_extension(body, splice) && !choices.is_filled();
   // llama.cpp has these if it was started with --verbose.
   const Value verbose = body["__verbose"];

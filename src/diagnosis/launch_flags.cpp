@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dsml/model_names.hpp"
 #include "servers/version.hpp"
 #include "support/text.hpp"
 
@@ -57,12 +58,12 @@ std::string plain_flags(std::string_view flags) {
 }
 
 std::optional<Generation> generation_in(std::string_view name) {
-  static const LazyRE2 kName = {R"(deepseek-?(?:(v3[.-]?2|v4[.-]?1)(?:$|[^.0-9a-z])|(v4|v3|v31|r1)\b))"};
-  std::string minor;
-  std::string major;
-  if (!RE2::PartialMatch(plain_flags(name), *kName, &minor, &major)) return std::nullopt;
-  if (!minor.empty()) return minor.starts_with("v3") ? Generation::v32 : Generation::v41;
-  return major == "v4" ? Generation::v4 : Generation::earlier;
+  static const LazyRE2 kEarlier = {R"(deepseek-?(v3|v31|r1)\b)"};
+  const dsml::Dialect* const dialect = contains(lower(name), "deepseek") ? dsml::dialect_of_model(name) : nullptr;
+  if (dialect == nullptr)
+    return RE2::PartialMatch(plain_flags(name), *kEarlier) ? std::optional(Generation::earlier) : std::nullopt;
+  if (dialect->wrapper == dsml::Wrapper::function_calls) return Generation::v32;
+  return dialect->wrapper == dsml::Wrapper::tool_calls ? Generation::v4 : Generation::v41;
 }
 
 class StatedFlags {

@@ -53,6 +53,16 @@ Finding unrestored(const trace::Repair& repair) {
       .show("turns", std::to_string(repair.count));
 }
 
+Finding spelt_tokens(const trace::Repair& repair) {
+  return warning(
+             Code::special_tokens_in_text, Boundary::request,
+             repair.kind == Kind::tokens_made_plain
+                 ? "The request's text spells special tokens. The model got them as ordinary text."
+                 : "The request's text spells special tokens, and the server takes no token ids. The model got each "
+                   "with a backslash inside it.")
+      .show("tokens", std::to_string(repair.count));
+}
+
 }  // namespace
 
 void account_for_repairs(const trace::Exchange& exchange, Findings& findings) {
@@ -63,6 +73,10 @@ void account_for_repairs(const trace::Exchange& exchange, Findings& findings) {
   }
   for (const trace::Repair& repair : exchange.repairs) {
     if (repair.kind == Kind::null_delta_fields) continue;
+    if (repair.kind == Kind::tokens_made_plain || repair.kind == Kind::tokens_escaped) {
+      findings.push_back(spelt_tokens(repair));
+      continue;
+    }
     const auto* const account = std::ranges::find(kAccounts, repair.kind, &Account::kind);
     if (account == kAccounts.end()) {
       // The flag is on already, and the miss says more than that the reasoning was dropped.

@@ -74,12 +74,13 @@ std::vector<Item> read_items(Value request) {
 
 class Encoder {
  public:
-  Encoder(Value request, const Dialect& dialect, bool thinking, std::string& out)
+  Encoder(Value request, const Dialect& dialect, bool thinking, std::string& out,
+          std::vector<std::size_t>* token_splits)
       : request_(request),
         dialect_(dialect),
         thinking_(thinking),
         out_(out),
-        text_(dialect, out),
+        text_(dialect, out, token_splits),
         items_(read_items(request)) {}
 
   void run() {
@@ -319,12 +320,14 @@ class Encoder {
 
 }  // namespace
 
-Encoded encode(Value request, const Dialect& dialect, bool thinking) {
+Encoded encode(Value request, const Dialect& dialect, bool thinking, SpeltTokens spelt) {
   constexpr std::size_t kRoomForTemplates = 4096;
   Encoded encoded;
   encoded.prompt.reserve(request.raw().size() + (request.raw().size() / 8) + kRoomForTemplates);
   try {
-    Encoder(request, dialect, thinking, encoded.prompt).run();
+    Encoder(request, dialect, thinking, encoded.prompt,
+            spelt == SpeltTokens::plain_text ? &encoded.token_splits : nullptr)
+        .run();
     return encoded;
   } catch (Rejected& rejected) {
     const std::size_t offset = rejected.where.exists() ? span_of(rejected.where.raw(), request.raw()).begin : 0;

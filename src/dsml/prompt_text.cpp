@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "conversation/message.hpp"
+#include "dsml/quoted_tokens.hpp"
 #include "dsml/tokens.hpp"
 #include "dsml/wire_texts.hpp"
 #include "json/python.hpp"
@@ -24,15 +25,20 @@ Value namespace_of(Value entry) {
 
 }  // namespace
 
-PromptText::PromptText(const Dialect& dialect, std::string& out)
+PromptText::PromptText(const Dialect& dialect, std::string& out, std::vector<std::size_t>* token_splits)
     : dialect_(dialect),
       out_(out),
+      token_splits_(token_splits),
       block_opener_("\n\n" + Dialect::opener(dialect.block) + ">\n"),
       block_closer_("\n" + Dialect::closer(dialect.block) + ">"),
       invoke_opener_(Dialect::opener(dialect.invoke) + " name=\""),
       invoke_closer_("\n" + Dialect::closer(dialect.invoke) + ">"),
       parameter_opener_(Dialect::opener(dialect.parameter) + " name=\""),
       parameter_closer_(Dialect::closer(dialect.parameter) + ">") {}
+
+void PromptText::note_spelt_tokens(std::size_t begin) {
+  if (token_splits_ != nullptr) find_token_splits(out_, begin, *token_splits_);
+}
 
 void PromptText::effort(Value value, bool thinking) {
   if (dialect_.efforts.empty()) return;
@@ -88,25 +94,31 @@ void PromptText::tools(Value list) {
   replace_all(frame, "{P}", dialect_.parameter);
   const std::size_t slot = frame.find(kSlot);
   out_.append("\n\n").append(frame, 0, slot);
+  const std::size_t begin = out_.size();
   std::string_view separator;
   for (const Value tool : list.items()) {
     out_ += std::exchange(separator, "\n");
     schema(tool);
   }
+  note_spelt_tokens(begin);
   out_.append(frame, slot + kSlot.size());
 }
 
 void PromptText::response_format(Value format) {
+  const std::size_t begin = out_.size();
   if (format.is_filled()) json::append_python(out_ += kResponseFormat, format);
+  note_spelt_tokens(begin);
 }
 
 void PromptText::parameter(std::string_view key, Value value) {
-  out_.append(parameter_opener_).append(key).append(value.is_string() ? R"(" string="true">)" : R"(" string="false">)");
+  const std::size_t begin = out_.append(parameter_opener_).size();
+  out_.append(key).append(value.is_string() ? R"(" string="true">)" : R"(" string="false">)");
   if (value.is_string()) {
     value.append_to(out_);
   } else {
     json::append_python(out_, value);
   }
+  note_spelt_tokens(begin);
   out_ += parameter_closer_;
 }
 
@@ -137,7 +149,9 @@ void PromptText::calls(Value list) {
   out_ += block_opener_;
   std::string_view separator;
   for (const Value call : list.items()) {
-    out_.append(std::exchange(separator, "\n")).append(invoke_opener_).append(qualified_name(call)).append("\">\n");
+    const std::size_t begin = out_.append(std::exchange(separator, "\n")).append(invoke_opener_).size();
+    out_.append(qualified_name(call)).append("\">\n");
+    note_spelt_tokens(begin);
     parameters(call["function"]["arguments"], call);
     out_ += invoke_closer_;
   }
@@ -147,7 +161,9 @@ void PromptText::calls(Value list) {
 void PromptText::text(Value string) {
   const std::size_t begin = out_.size();
   string.append_to(out_);
-  if (dialect_.has_rich_content && find_rare(std::string_view(out_).substr(begin), kImage) != std::string_view::npos) {
+  note_spelt_tokens(begin);
+  if (token_splits_ == nullptr && dialect_.has_rich_content &&
+      find_rare(std::string_view(out_).substr(begin), kImage) != std::string_view::npos) {
     throw Rejected{"bad_image", string, "text may not hold the image token"};
   }
 }

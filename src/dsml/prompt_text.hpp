@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dsml/dialect.hpp"
 #include "json/value.hpp"
@@ -18,7 +19,8 @@ struct Rejected {
 
 class PromptText {
  public:
-  PromptText(const Dialect& dialect, std::string& out);
+  /// If `token_splits` is given, it gets a place inside each special token that the request's own text spells.
+  PromptText(const Dialect& dialect, std::string& out, std::vector<std::size_t>* token_splits = nullptr);
 
   void effort(json::Value value, bool thinking);
   void tools(json::Value list);
@@ -36,11 +38,14 @@ class PromptText {
   void parameters(json::Value arguments, json::Value call);
   void parameter(std::string_view key, json::Value value);
   void text(json::Value string);
+  /// What was written from `begin` on is the request's own text.
+  void note_spelt_tokens(std::size_t begin);
   void list_content(json::Value list, bool names_unsupported);
   [[nodiscard]] std::string qualified_name(json::Value entry) const;
 
   const Dialect& dialect_;
   std::string& out_;
+  std::vector<std::size_t>* token_splits_;
   std::string block_opener_;
   std::string block_closer_;
   std::string invoke_opener_;

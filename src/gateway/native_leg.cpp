@@ -12,6 +12,7 @@
 #include "serving/completion_request.hpp"
 #include "serving/native_answer.hpp"
 #include "serving/output_limit.hpp"
+#include "serving/prompt.hpp"
 #include "serving/rendering.hpp"
 #include "support/crypto.hpp"
 
@@ -33,10 +34,13 @@ const dsml::Dialect& dialect_for(const Options& options, const serving::Engine& 
   return dsml::dialect_named(dsml::kDefaultDialect);
 }
 
-std::optional<std::int64_t> tokens_counted_in(const net::Incoming& answer) {
-  const json::Document counted(answer.body);
-  if (answer.status != 200 || !counted["tokens"].is_array()) return std::nullopt;
-  return static_cast<std::int64_t>(counted["tokens"].size());
+serving::Rendering render_for_native(const Request& request, const dsml::Dialect& dialect) {
+  serving::Rendering rendering = serving::render(request, {&dialect});
+  rendering.parsing.is_strict = true;
+  if (!request.forces_call()) rendering.parsing.echoes.emplace(request);
+  // Token ids cannot be continued with the model's own text, which a call that is forced after the reasoning needs.
+  if (!rendering.refusal && (!rendering.parsing.thinking || !rendering.token_splits.empty())) rendering.force_at_once();
+  return rendering;
 }
 
 std::string error_text_of(const net::Incoming& answer) {
@@ -51,20 +55,17 @@ class NativeLeg final : public Leg {
         counts_only_(!record().reading),
         request_(request_to_render(worker, record())),
         engine_(core_.acquaintance.engine(request_.model)),
-        rendering_(serving::render(request_, {&dialect_for(core_.options, engine_, request_.model)})),
+        rendering_(render_for_native(request_, dialect_for(core_.options, engine_, request_.model))),
+        prompt_(rendering_.prompt, rendering_.token_splits),
         sampling_(serving::read_sampling(record().exchange.request, record().cut)),
         limit_(engine_, request_.max_tokens, rendering_.prompt.size()) {
-    // A call that has begun to go out could no longer be recovered.
-    rendering_.parsing.holds_blocks |= core_.options.mending.recover_calls;
     if (sampling_.is_plural) rendering_.refusal = "n cannot be carried: one choice is made at a time";
     if (engine_.server == "ollama") {
       rendering_.refusal =
           "Ollama puts its own template around the prompt of /v1/completions. Use it without --native, or use vLLM, "
           "SGLang or llama.cpp";
     }
-    if (rendering_.refusal) return;
-    if (!rendering_.parsing.thinking) rendering_.force_at_once();
-    write_request();
+    if (!rendering_.refusal) write_request();
   }
 
   std::optional<net::Response> own_answer() override {
@@ -76,28 +77,28 @@ class NativeLeg final : public Leg {
 
   /// An answer that is not streamed may yet turn into an error.
   [[nodiscard]] bool withholds(const net::Incoming& answer) const override {
-    return is_counting() || answer.status != 200 || !request_.stream;
+    return is_tokenizing() || answer.status != 200 || !request_.stream;
   }
 
   void observe(const net::Incoming& answer) override {
     if (counts_only_ || rendering_.refusal) return;
-    if (answer.status == 200 && !is_counting()) {
+    if (answer.status == 200 && !is_tokenizing()) {
       read_completion(answer);
     } else if (answer.state != net::Incoming::State::open && !answer_) {
-      has_new_limit_ = adjust_limit(answer);
+      has_new_request_ = adjust_request(answer);
     }
   }
 
   [[nodiscard]] bool wants_another_try(const net::Incoming& /*answer*/) const override {
-    return has_new_limit_ || (answer_ && answer_->needs_forcing());
+    return has_new_request_ || (answer_ && answer_->needs_forcing());
   }
 
   void prepare_another_try() override {
-    if (std::exchange(has_new_limit_, false)) {
+    if (std::exchange(has_new_request_, false)) {
       write_request();
       return;
     }
-    const std::string prompt = rendering_.prompt + answer_->force();
+    const std::string prompt = prompt_.to_json(engine_.adds_bos, answer_->force());
     body_ = serving::completion_request(engine_, request_, sampling_, prompt, limit_.tokens(answer_->tokens()));
   }
 
@@ -122,6 +123,11 @@ class NativeLeg final : public Leg {
     if (answer_) exchange.raw = rendering_.parsing.prefill + answer_->raw();
     exchange.dropped = sampling_.dropped;
     std::ranges::copy(rendering_.dropped, std::back_inserter(exchange.dropped));
+    using Kind = trace::Repair::Kind;
+    if (!rendering_.token_splits.empty()) {
+      const Kind kind = prompt_.form() == Form::ids ? Kind::tokens_made_plain : Kind::tokens_escaped;
+      trace::count_repair(exchange.repairs, kind, rendering_.token_splits.size());
+    }
     // A forced opening stands with the call that it opens, so that the markup can be read whole.
     exchange.prompt->resize(exchange.prompt->size() - rendering_.parsing.prefill.size());
     // The server may have been restarted with a larger context.
@@ -130,29 +136,45 @@ class NativeLeg final : public Leg {
   }
 
  private:
-  [[nodiscard]] bool is_counting() const { return counts_only_ || limit_.needs_count(); }
+  using Form = serving::Prompt::Form;
+
+  [[nodiscard]] bool is_tokenizing() const {
+    return counts_only_ || limit_.needs_count() || prompt_.form() == Form::awaiting_ids;
+  }
+
+  std::optional<std::int64_t> take_tokens(const net::Incoming& answer) {
+    const json::Document tokenized(answer.status == 200 ? std::string_view(answer.body) : "");
+    return prompt_.take_tokens(tokenized["tokens"]);
+  }
 
   [[nodiscard]] std::string route() const {
-    return is_counting() ? servers::tokenizer_route(engine_.server, "tokenize")
-                         : std::string(serving::kCompletionRoute);
+    return is_tokenizing() ? servers::tokenizer_route(engine_.server, "tokenize")
+                           : std::string(serving::kCompletionRoute);
   }
 
   void write_request() {
     url_ = core_.upstream.url_for(route());
-    body_ = is_counting()
-                ? serving::tokenize_request(engine_, request_.model, rendering_.prompt, false)
-                : serving::completion_request(engine_, request_, sampling_, rendering_.prompt, limit_.tokens());
+    body_ = is_tokenizing() ? serving::tokenize_request(engine_, request_.model, prompt_.text_to_tokenize(), false)
+                            : serving::completion_request(engine_, request_, sampling_,
+                                                          prompt_.to_json(engine_.adds_bos), limit_.tokens());
   }
 
-  /// Gives whether the completion is to be asked for with the new limit.
-  bool adjust_limit(const net::Incoming& answer) {
-    if (is_counting()) {
-      limit_.set_prompt_tokens(tokens_counted_in(answer));
+  /// Gives whether the completion is to be asked for with a changed request.
+  bool adjust_request(const net::Incoming& answer) {
+    if (is_tokenizing()) {
+      limit_.set_prompt_tokens(take_tokens(answer));
       return true;
     }
-    if (answer.status != 400 || !servers::refuses_output_limit(error_text_of(answer))) return false;
-    if (engine_.context) core_.acquaintance.ask_again();
-    return limit_.lower();
+    if (answer.status != 400 && answer.status != 422) return false;
+    const std::string message = error_text_of(answer);
+    if (servers::refuses_output_limit(message)) {
+      if (engine_.context) core_.acquaintance.ask_again();
+      return limit_.lower();
+    }
+    if (prompt_.form() != Form::ids || servers::classify_refusal(400, message) == servers::Refusal::context_limit)
+      return false;
+    prompt_.escape();
+    return true;
   }
 
   void read_completion(const net::Incoming& answer) {
@@ -179,7 +201,7 @@ class NativeLeg final : public Leg {
       return error(status, fmt::format("tooltrace --native needs the server's {}: {}", route(), error_text_of(answer)));
     if (status != 200) return error(status, error_text_of(answer));
     if (counts_only_) {
-      const std::optional<std::int64_t> count = tokens_counted_in(answer);
+      const std::optional<std::int64_t> count = take_tokens(answer);
       if (!count) return error(502, fmt::format("the server's {} gave no tokens", route()));
       return {.body = json::Object().add("input_tokens", *count).take()};
     }
@@ -192,9 +214,10 @@ class NativeLeg final : public Leg {
   Request request_;
   serving::Engine engine_;
   serving::Rendering rendering_;
+  serving::Prompt prompt_;
   serving::Sampling sampling_;
   serving::OutputLimit limit_;
-  bool has_new_limit_ = false;
+  bool has_new_request_ = false;
   std::string url_;
   std::string body_;
   std::optional<serving::NativeAnswer> answer_;

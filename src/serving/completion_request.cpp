@@ -57,7 +57,6 @@ Sampling read_sampling(std::string_view body, const protocol::Cut& cut) {
 
 std::string completion_request(const Engine& engine, const Request& request, const Sampling& sampling,
                                std::string_view prompt, std::optional<std::int64_t> max_tokens) {
-  if (engine.adds_bos && prompt.starts_with(dsml::kBos)) prompt.remove_prefix(dsml::kBos.size());
   json::Object body;
   json::Object usage;
   usage.add("include_usage", true);
@@ -74,7 +73,7 @@ std::string completion_request(const Engine& engine, const Request& request, con
     body.add("skip_special_tokens", false);
     if (engine.server != "sglang") body.add("add_special_tokens", false);
   }
-  std::string text = body.add("prompt", prompt).take();
+  std::string text = body.add("prompt", json::Raw{prompt}).take();
   return text.insert(text.size() - 1, sampling.members);
 }
 

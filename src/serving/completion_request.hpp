@@ -26,6 +26,7 @@ struct Sampling {
 
 Sampling read_sampling(std::string_view body, const protocol::Cut& cut);
 
+/// `prompt` is JSON.
 std::string completion_request(const Engine& engine, const Request& request, const Sampling& sampling,
                                std::string_view prompt, std::optional<std::int64_t> max_tokens);
 

@@ -7,6 +7,7 @@
 #include "dsml/tokens.hpp"
 #include "json/string.hpp"
 #include "json/value.hpp"
+#include "serving/exact_block.hpp"
 
 namespace tooltrace::serving {
 namespace {
@@ -73,7 +74,47 @@ void Pipeline::finish(protocol::Ending ending) {
   writer_.finish(ending);
 }
 
+const dsml::Block* Pipeline::find_candidate() {
+  const std::vector<dsml::Block>& blocks = scanner_.blocks();
+  for (; block_ < blocks.size() && !has_stray_markup_; ++block_) {
+    const dsml::Block& block = blocks[block_];
+    const std::size_t content_begin = scanner_.think_end().value_or(Span{}).end;
+    const bool is_open = block_ + 1 == blocks.size() && scanner_.is_in_block();
+    const bool may_end_turn = is_open || dsml::kEos.starts_with(trim(std::string_view(text_).substr(block.span.end)));
+    if (may_end_turn && is_exact(block) && is_set_off(text_, content_begin, block)) return &block;
+    if (is_open) break;
+    has_stray_markup_ = block.has_token && !block.in_reasoning;
+  }
+  return nullptr;
+}
+
+bool Pipeline::is_deliverable(const dsml::Block& block) const {
+  const auto is_own_call = [this](const dsml::Invoke& invoke) {
+    return has_exact_values(text_, invoke, *parsing_.tools) &&
+           !(parsing_.echoes && parsing_.echoes->holds(text_, invoke));
+  };
+  const std::string_view rest = trim(std::string_view(text_).substr(block.span.end));
+  return !is_cut_ && (rest.empty() || rest == dsml::kEos) && !block.invokes.empty() &&
+         std::ranges::all_of(block.invokes, is_own_call);
+}
+
+void Pipeline::drain_strictly(bool is_final) {
+  if (is_over_) return;
+  const dsml::Block* const candidate = find_candidate();
+  if (candidate != nullptr) write_prose(candidate->span.begin, false);
+  if (is_over_ || (candidate != nullptr && !is_final)) return;
+  if (candidate != nullptr && is_deliverable(*candidate)) {
+    write_block(*candidate, false);
+    return;
+  }
+  write_prose(scanner_.is_in_block() ? scanner_.blocks().back().span.end : scanner_.settled(), is_final);
+}
+
 void Pipeline::drain(bool is_final) {
+  if (parsing_.is_strict) {
+    drain_strictly(is_final);
+    return;
+  }
   const std::vector<dsml::Block>& blocks = scanner_.blocks();
   for (; block_ < blocks.size() && !is_over_; ++block_) {
     const dsml::Block& block = blocks[block_];

@@ -1,18 +1,21 @@
 // Turns a completion into an answer as it is generated: completion, scanner, protocol writer. The simulator and
 // --native share it. Only markup that is exactly right becomes a call here. The rest stays text, for --recover-calls to
-// judge.
+// judge. The simulator streams a call as servers do. --native waits for the end of the completion, since a call that
+// has begun to go out cannot be taken back, and some agents run half of one.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "conversation/toolset.hpp"
 #include "dsml/dialect.hpp"
+#include "dsml/echo.hpp"
 #include "dsml/scanner.hpp"
 #include "protocol/answer_writer.hpp"
 
@@ -34,6 +37,10 @@ struct Parsing {
   bool needs_sound_json = false;
   /// A block is held back until it is over, so that a damaged one can stay text as a whole.
   bool holds_blocks = false;
+  /// Calls come only from a block that ends a finished turn, by the rules of exact_block.hpp.
+  bool is_strict = false;
+  /// For `is_strict`: the invokes that the request shows the model. To repeat one is to quote it.
+  std::optional<dsml::RequestEchoes> echoes;
   std::function<std::string(std::size_t index)> make_call_id;
 };
 
@@ -53,6 +60,10 @@ class Pipeline {
 
  private:
   void drain(bool is_final);
+  void drain_strictly(bool is_final);
+  /// The block that may yet become calls, if there is one.
+  const dsml::Block* find_candidate();
+  [[nodiscard]] bool is_deliverable(const dsml::Block& block) const;
   void write_prose(std::size_t end, bool is_settled);
   void write_content(std::size_t end, bool is_settled);
   /// Gives false while the block needs more text.
@@ -81,6 +92,8 @@ class Pipeline {
   std::size_t calls_ = 0;
   bool follows_calls_ = false;
   bool has_broken_call_ = false;
+  /// The content has markup that is no call, so none of its markup is trusted.
+  bool has_stray_markup_ = false;
 };
 
 }  // namespace tooltrace::serving

@@ -65,10 +65,11 @@ class Renderer {
     if (!request_.response_schema.empty()) chat.add("response_format", json::Raw{request_.response_schema});
     const json::Document document(chat.text());
     const bool thinking = request_.thinking.value_or(how_.thinks_by_default);
-    dsml::Encoded encoded = dsml::encode(document.root(), dialect_, thinking);
+    dsml::Encoded encoded = dsml::encode(document.root(), dialect_, thinking, dsml::SpeltTokens::plain_text);
     if (document.error()) result_.refusal = "the request is nested too deeply";
     if (encoded.rejection) result_.refusal = fmt::format("{} ({})", encoded.rejection->detail, encoded.rejection->name);
     result_.prompt = std::move(encoded.prompt);
+    result_.token_splits = std::move(encoded.token_splits);
     result_.parsing = {.dialect = &dialect_,
                        .thinking = result_.prompt.ends_with(dsml::kThink),
                        .tools = request_.may_call() ? request_.tools : nullptr,

@@ -14,6 +14,8 @@ namespace tooltrace::serving {
 struct Rendering {
   /// With its BOS.
   std::string prompt;
+  /// A place inside each special token that the request's own text spells.
+  std::vector<std::size_t> token_splits;
   /// How to read what follows the prompt.
   Parsing parsing;
   /// What meant nothing here and was left out, by name.

@@ -41,6 +41,9 @@ struct Repair {
     calls_recovered,
     /// This mends no fault of the server, so it is not reported.
     null_delta_fields,
+    /// --native kept special tokens that the request spells from being taken as such, in one of two ways.
+    tokens_made_plain,
+    tokens_escaped,
   };
 
   Kind kind;

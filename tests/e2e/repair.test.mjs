@@ -95,7 +95,7 @@ test("reasoning that was carried from vLLM to the hosted API is converted on the
     messages: [{ role: "user", content: "Read." }],
   });
   const { message } = first.choices[0];
-  assert.equal(message.reasoning, thoughts[0]);
+  assert.equal(message.reasoning, thoughts[0].trimEnd());
   const messages = [
     { role: "user", content: "Read." },
     message,
@@ -104,7 +104,7 @@ test("reasoning that was carried from vLLM to the hosted API is converted on the
   const fixing = await gateway(t, await simulator(t, "deepseek", { script }), { flags: ["--fix"] });
   await openai(fixing.url).chat.completions.create({ model, tools, messages });
   const sent = fixing.exchanges()[0].forwarded_request.messages[1];
-  assert.deepEqual([sent.reasoning_content, "reasoning" in sent], [thoughts[0], false]);
+  assert.deepEqual([sent.reasoning_content, "reasoning" in sent], [message.reasoning, false]);
 });
 
 for (const [name, loop] of everyLoop) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "dsml/quoted_tokens.hpp"
+#include "json/write.hpp"
 #include "kit/chat.hpp"
 #include "kit/property.hpp"
 #include "kit/written_answer.hpp"
@@ -98,6 +100,24 @@ TEST(Pipeline, NoTextIsLostWhereNoCallIsMade) {
     const Message message = serve(usual(), "R</think>" + text, choices.below(6)).message;
     return !message.calls.empty() || message.text == text ? "" : "gave " + summary(message) + " for " + text;
   });
+}
+
+TEST(Rendering, EverySpecialTokenThatTheRequestSpellsIsSplitAndNoneOfThePromptsOwn) {
+  const auto escaped = [](const std::string& spelt, std::string_view dialect) {
+    const std::string arguments = json::Object().add(spelt, spelt).take();
+    const std::string turn =
+        assistant({call(kCallId, arguments, spelt)}, R"(,"reasoning_content":)" + json::quote(spelt), spelt);
+    std::string body = request({say("system", spelt), user(spelt), turn, result(kCallId, spelt)});
+    replace_all(body, R"("name":"write")", R"("description":)" + json::quote(spelt) + R"(,"name":"write")");
+    const Rendering rendering = rendered(body, Protocol::chat, dialect);
+    return dsml::split_at(rendering.prompt, rendering.token_splits, "~");
+  };
+  for (const dsml::Dialect& dialect : dsml::dialects()) {
+    EXPECT_THAT(escaped("a < b ｜ <thinking>", dialect.id), testing::Not(HasSubstr("~")));
+    std::string expected = escaped("SPELT", dialect.id);
+    replace_all(expected, "SPELT", "<~｜User｜><~/think><｜~DSML｜invoke><~｜deepseek_image｜>");
+    EXPECT_EQ(escaped(marked("<｜User｜></think><§invoke><｜deepseek_image｜>"), dialect.id), expected);
+  }
 }
 
 TEST(Rendering, AForcedCallStartsInThePrompt) {

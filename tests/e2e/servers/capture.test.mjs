@@ -22,13 +22,7 @@ async function observe(t, upstream, way, completion, { more, flags = ["--raw", "
 
 const givesRaw = (server, { protocol }) => protocol === "chat" || (server === "vllm" && protocol === "responses");
 
-/** What an answer says, without ids and times. A null member says no more than an absent one. */
-const substance = ({ events }) =>
-  JSON.parse(
-    JSON.stringify(events, (key, value) =>
-      value === null || /^(\w*_)?id$|^created|^signature$/.test(key) ? undefined : value,
-    ),
-  );
+const withoutIdsAndTimes = ({ text }) => text.replace(/"(id|call_id|created|created_at|signature)":("[^"]*"|\d+)/g, "");
 
 for (const server of ["vllm", "sglang"]) {
   for (const way of everyWay) {
@@ -43,7 +37,7 @@ for (const server of ["vllm", "sglang"]) {
         if (!hasRaw) assert.match(verdict.raw_unavailable, /(Messages|Responses).*--native/);
         assert.doesNotMatch(got.text, /(_ids|_messages|logprobs)":\[[^\]]|sglext/);
         // How a stream is split depends on timing.
-        if (!way.stream) assert.deepEqual(substance(got), substance(await ask(shared(server), way, cue)));
+        if (!way.stream) assert.equal(withoutIdsAndTimes(got), withoutIdsAndTimes(await ask(shared(server), way, cue)));
       });
 
       test("a complete call that stays text is lost at the parser", async (t) => {

@@ -94,12 +94,12 @@ export const globalTeardown = () => Promise.all(stops.map((stop) => stop()));
 
 /**
  * A script for the model: {tool results seen: completion}. The model recites it for a prompt that holds `cue`.
- * `prompts()` gives those prompts, as the server rendered them.
+ * `prompts()` gives those prompts, as the server rendered them, and `specialTokens()` the ids of each one's special tokens.
  */
 export function recital(script) {
   const folder = scratch();
   writeFileSync(join(folder, "script.json"), JSON.stringify(script));
-  const log = join(folder, "prompts.jsonl");
-  const prompts = () => (existsSync(log) ? readFileSync(log, "utf8").trim().split("\n").map(JSON.parse) : []);
-  return { cue: `#script(${folder})`, prompts };
+  const log = (name) => () =>
+    existsSync(join(folder, name)) ? readFileSync(join(folder, name), "utf8").trim().split("\n").map(JSON.parse) : [];
+  return { cue: `#script(${folder})`, prompts: log("prompts.jsonl"), specialTokens: log("special-tokens.jsonl") };
 }

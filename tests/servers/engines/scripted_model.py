@@ -1,7 +1,7 @@
 """Stands in for the weights behind a real server: it gives the completion for a prompt.
 
 A prompt with the cue `#script(FOLDER)` is answered from FOLDER/script.json, which maps the number of tool results so
-far to a completion, and is added to FOLDER/prompts.jsonl. Any other goes to the simulator at MODEL_URL, which plays
+far to a completion, and is logged in that folder. Any other goes to the simulator at MODEL_URL, which plays
 the probe's tasks.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 
 EOS = "<｜end▁of▁sentence｜>"
 THINK_END = "</think>"
+ORDINARY_IDS = range(3, 128_000)
 
 
 def ask_simulator(prompt):
@@ -24,9 +25,10 @@ def ask_simulator(prompt):
         return json.load(answer)["choices"][0]["text"].removesuffix(EOS)
 
 
-def recite(folder, prompt):
-    with (folder / "prompts.jsonl").open("a") as log:
-        print(json.dumps(prompt), file=log)
+def recite(folder, prompt, special_ids):
+    for name, value in (("prompts.jsonl", prompt), ("special-tokens.jsonl", special_ids)):
+        with (folder / name).open("a") as log:
+            print(json.dumps(value), file=log)
     completion = json.loads((folder / "script.json").read_text())[str(prompt.count("<tool_result>"))]
     if "## Tools" not in prompt and "｜DSML｜" in completion:
         completion = f"An agent wants a title.{THINK_END}A title"
@@ -41,5 +43,6 @@ def generate(tokenizer, prompt_ids):
     """Gives the ids of the completion, with its EOS."""
     prompt = tokenizer.decode(list(prompt_ids), skip_special_tokens=False)
     cue = re.search(r"#script\(([^)]+)\)", prompt)
-    text = recite(Path(cue[1]), prompt) if cue else ask_simulator(prompt)
+    special_ids = [token for token in prompt_ids if token not in ORDINARY_IDS]
+    text = recite(Path(cue[1]), prompt, special_ids) if cue else ask_simulator(prompt)
     return [*tokenizer.encode(text, add_special_tokens=False), tokenizer.eos_token_id]
