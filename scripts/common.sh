@@ -36,7 +36,8 @@ need_build_packages() {
   local boost=libboost-dev
   grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release && boost=libboost1.81-dev
   need_packages g++ cmake ninja-build pkg-config ccache mold esbuild ca-certificates "$boost" libcli11-dev libcurl4-openssl-dev \
-    libfmt-dev libmimalloc-dev libpq-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev
+    libfmt-dev libmimalloc-dev libpq-dev libre2-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev \
+    zlib1g-dev
 }
 
 need_test_packages() {

@@ -142,6 +142,8 @@ using MessagePtr = std::shared_ptr<const Message>;
 struct KnownTurn {
   std::int64_t id;
   Reasoning reasoning;
+  /// The request switched thinking on, as against leaving that to the server.
+  bool was_asked_for = false;
 };
 
 using KnownTurnPtr = std::shared_ptr<const KnownTurn>;

@@ -75,6 +75,9 @@ trace::Exchange Redactor::exchange(const trace::Exchange& source) {
                       .raw_tokens = source.raw_tokens,
                       .raw_unavailable = own_sentence(source.raw_unavailable),
                       .repairs = source.repairs,
+                      .withdrawn = source.withdrawn,
+                      .withdrawn_for_size = source.withdrawn_for_size,
+                      .first_refusal = speech_.of_server(source.first_refusal),
                       .lacks = source.lacks};
   if (source.forwarded_request) out.forwarded_request = request(protocol, *source.forwarded_request);
   if (const auto& messages = source.messages_before_serialization)

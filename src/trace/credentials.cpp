@@ -95,6 +95,7 @@ bool remove_credentials(Exchange& exchange, const Answer* answer, Secrets secret
   secrets.take_from(exchange.response_headers);
   secrets.mask(exchange.url);
   secrets.mask(exchange.error);
+  secrets.mask(exchange.first_refusal);
   for (Headers* headers : {&exchange.request_headers, &exchange.response_headers}) {
     for (Header& field : *headers) {
       if (field.name == "location" || field.name == "referer") secrets.take_from_url(field.value);

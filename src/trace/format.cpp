@@ -72,8 +72,8 @@ std::vector<Arrival> read_arrivals(Value list) {
   return arrivals;
 }
 
-std::vector<Repair> read_repairs(Value list) {
-  if (!list.is_array()) refuse("repairs", list, "a list");
+std::vector<Repair> read_repairs(std::string_view key, Value list) {
+  if (!list.is_array()) refuse(key, list, "a list");
   std::vector<Repair> repairs;
   for (const Value repair : list.items()) {
     const std::optional<Repair::Kind> kind = Repair::kind_named(repair["kind"].string());
@@ -81,6 +81,25 @@ std::vector<Repair> read_repairs(Value list) {
     repairs.push_back({*kind, static_cast<std::size_t>(read_count("count", repair["count"]))});
   }
   return repairs;
+}
+
+bool read_repair_member(std::string_view key, Value value, Exchange& exchange) {
+  if (key == "repairs" || key == "withdrawn") {
+    (key == "repairs" ? exchange.repairs : exchange.withdrawn) = read_repairs(key, value);
+  } else if (key == "withdrawn_for_size") {
+    exchange.withdrawn_for_size = value.is_true();
+  } else if (key == "first_refusal") {
+    exchange.first_refusal = value.string_or_raw();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void add_repairs(json::Object& line, std::string_view key, const std::vector<Repair>& repairs) {
+  json::Array list;
+  for (const Repair& repair : repairs) list.add(json::Object().add("kind", repair.name()).add("count", repair.count));
+  if (!list.empty()) line.add(key, list);
 }
 
 bool read_body_member(Value line, const std::string& key, Exchange& exchange) {
@@ -141,12 +160,10 @@ bool read_small_member(const std::string& key, Value value, Exchange& exchange) 
     for (const Value name : value.items()) exchange.dropped.push_back(read_string(key, name));
   } else if (key == "lacks") {
     exchange.lacks = {value["request"].is_true(), value["tools"].is_true(), value["answer"].is_true()};
-  } else if (key == "repairs") {
-    exchange.repairs = read_repairs(value);
   } else if (key == "caller") {
     exchange.caller = read_string(key, value);
   } else {
-    return key == "type";
+    return read_repair_member(key, value, exchange) || key == "type";
   }
   return true;
 }
@@ -214,10 +231,10 @@ void add_summary(json::Object& line, const Exchange& exchange) {
   json::Array dropped;
   for (const std::string& name : exchange.dropped) dropped.add(name);
   if (!dropped.empty()) line.add("dropped", dropped);
-  json::Array repairs;
-  for (const Repair& repair : exchange.repairs)
-    repairs.add(json::Object().add("kind", repair.name()).add("count", repair.count));
-  if (!repairs.empty()) line.add("repairs", repairs);
+  add_repairs(line, "repairs", exchange.repairs);
+  add_repairs(line, "withdrawn", exchange.withdrawn);
+  if (exchange.withdrawn_for_size) line.add("withdrawn_for_size", true);
+  line.add_filled("first_refusal", exchange.first_refusal);
   if (!exchange.response_headers.empty()) {
     line.add("response_headers", json::Raw{write_headers(exchange.response_headers)});
   }

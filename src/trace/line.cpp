@@ -15,10 +15,11 @@ namespace {
 constexpr std::array<std::string_view, 5> kEventNames = {"received", "permission_denied", "schema_rejected",
                                                          "dispatched", "result"};
 
-constexpr auto kRepairNames =
-    std::to_array<std::string_view>({"reasoning_restored", "reasoning_converted", "reasoning_unknown",
-                                     "schema_completed", "results_reordered", "empty_delta_fields", "finish_reason",
-                                     "calls_recovered", "null_delta_fields", "tokens_made_plain", "tokens_escaped"});
+constexpr auto kRepairNames = std::to_array<std::string_view>(
+    {"reasoning_restored", "reasoning_converted", "reasoning_unknown", "schema_completed", "results_reordered",
+     "empty_delta_fields", "finish_reason", "calls_recovered", "null_delta_fields", "tokens_made_plain",
+     "tokens_escaped", "characters_replaced", "empty_calls_removed", "content_added", "calls_joined", "result_quoted",
+     "result_marked_missing"});
 
 std::optional<std::string> if_set(json::Value value) {
   return value.is_set() ? std::optional(value.string_or_raw()) : std::nullopt;

@@ -44,6 +44,13 @@ struct Repair {
     /// --native kept special tokens that the request spells from being taken as such, in one of two ways.
     tokens_made_plain,
     tokens_escaped,
+    // These are made only after the server has refused the conversation.
+    characters_replaced,
+    empty_calls_removed,
+    content_added,
+    calls_joined,
+    result_quoted,
+    result_marked_missing,
   };
 
   Kind kind;
@@ -95,6 +102,12 @@ struct Exchange {
   std::optional<std::string> forwarded_request;
   std::optional<std::string> delivered;
   std::vector<Repair> repairs;
+  /// The repairs that --fix left out, because the server refused this request or an earlier one with them.
+  std::vector<Repair> withdrawn;
+  /// That refusal was for the request's size.
+  bool withdrawn_for_size = false;
+  /// The server's words, where --fix sent the request again in another form.
+  std::string first_refusal;
   /// The hints and server-side tools that --native left out.
   std::vector<std::string> dropped;
   Lacks lacks;
