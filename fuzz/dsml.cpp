@@ -19,7 +19,8 @@ void check(std::string_view input) {
     dsml::read_completion(input, thinking, kTools);
     for (const dsml::Dialect& dialect : dsml::dialects()) dsml::parse_strictly(input, dialect, thinking);
   }
-  for (const dsml::WrittenCall& written : dsml::read_recoverable("", input, kTools).calls)
+  for (const dsml::WrittenCall& written :
+       dsml::read_recoverable("", input, kTools, dsml::RequestEchoes(Request{})).calls)
     require(!json::Document(written.call.json()).error());
 }
 

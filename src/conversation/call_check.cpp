@@ -54,6 +54,15 @@ std::optional<CallFlaw> check_call(const Call& call, const Toolset& tools) {
   return std::nullopt;
 }
 
+bool is_fully_checked(const Call& call, const Toolset& tools) {
+  const Tool* const tool = tools.find(call.name, call.name_space);
+  const json::Document arguments(call.json());
+  if (tool == nullptr || tool->custom || !arguments.root().is_object()) return false;
+  // A function without a schema takes no arguments. A vendor's own tool has a schema that the request does not show.
+  if (!tool->schema.is_set()) return !tool->is_built_in && !arguments.root().is_filled();
+  return surely_fits(tool->schema, arguments.root());
+}
+
 bool is_wrapped_twice(const Call& call, const Toolset& tools) {
   const json::Document arguments(call.json());
   const Tool* const tool = tools.find(call.name, call.name_space);

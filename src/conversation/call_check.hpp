@@ -19,6 +19,9 @@ struct CallFlaw {
 
 std::optional<CallFlaw> check_call(const Call& call, const Toolset& tools);
 
+/// The tool has a schema, and the arguments were checked against all of it. A call can lack a flaw and still fail this.
+bool is_fully_checked(const Call& call, const Toolset& tools);
+
 /// The arguments are JSON inside a string, or inside one property that the schema does not have.
 bool is_wrapped_twice(const Call& call, const Toolset& tools);
 

@@ -8,6 +8,7 @@
 #include "diagnosis/runtime.hpp"
 #include "dsml/tokens.hpp"
 #include "dsml/written.hpp"
+#include "repair/answer_repairer.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::diagnosis {
@@ -28,6 +29,10 @@ class CompletionCheck {
         written_(scene.exchange.raw
                      ? dsml::read_completion(*scene.exchange.raw, !message_.reasoning.text.empty(), tools_)
                      : leaked_) {
+    if (!leaked_.empty() && leaked_.is_quotation(echoes())) {
+      leaked_ = {.text = leaked_.text};
+      if (!has_raw_ || (message_.calls.empty() && written_.is_quotation(echoes()))) written_ = {.text = written_.text};
+    }
     report_.fitness.resize(message_.calls.size(), Fitness::unfit);
     report_.wrote_sound_invoke = std::ranges::any_of(written_.calls, &dsml::WrittenCall::is_sound);
   }
@@ -62,6 +67,8 @@ class CompletionCheck {
 
  private:
   Finding& add(Finding finding) { return report_.findings.emplace_back(std::move(finding)); }
+
+  const dsml::RequestEchoes& echoes() { return echoes_ ? *echoes_ : echoes_.emplace(scene_.request); }
 
   [[nodiscard]] std::string source() const {
     if (has_raw_) return "raw";
@@ -227,18 +234,24 @@ class CompletionCheck {
     const bool in_reasoning = written_.in_reasoning && leaked_.in_reasoning && !leaked_.empty();
     std::string_view fate = "returned no such call";
     if (!leaked_.calls.empty()) fate = in_reasoning ? "left it in the reasoning" : "returned it as text";
+    const std::string_view caveat = may_be_quotation() ? " It may be a quotation." : "";
     add(error(in_reasoning ? Code::invoke_in_reasoning : Code::invoke_not_parsed, Boundary::parser,
-              fmt::format("The model wrote a complete call of {}, and the server {}.", named(written.call.name), fate)))
+              fmt::format("The model wrote a complete call of {}, and the server {}.{}", named(written.call.name), fate,
+                          caveat)))
         .show(source(), written.span.in(written_.text))
         .show("finish reason", scene_.answer.finish_reason)
         .mendable_with(kRecoverCalls, is_recoverable());
   }
 
+  bool may_be_quotation() {
+    if (!may_be_quotation_)
+      may_be_quotation_ = !leaked_.calls.empty() && (!leaked_.is_placed_as_calls() || leaked_.has_echo(echoes()));
+    return *may_be_quotation_;
+  }
+
   bool is_recoverable() {
-    if (!is_recoverable_) {
-      is_recoverable_ = message_.calls.empty() && scene_.answer.ended_normally() &&
-                        !dsml::read_recoverable(message_.reasoning.text, message_.text, tools_).empty();
-    }
+    if (!is_recoverable_)
+      is_recoverable_ = repair::would_recover(scene_.request, scene_.exchange.answer, scene_.exchange.streamed);
     return *is_recoverable_;
   }
 
@@ -404,7 +417,9 @@ class CompletionCheck {
   dsml::Written leaked_;
   /// From the raw completion, or else what leaked.
   dsml::Written written_;
+  std::optional<dsml::RequestEchoes> echoes_;
   std::optional<bool> is_recoverable_;
+  std::optional<bool> may_be_quotation_;
   CompletionReport report_;
 };
 

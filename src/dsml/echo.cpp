@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "dsml/enclosure.hpp"
 #include "dsml/letters.hpp"
 #include "dsml/scanner.hpp"
 #include "support/hash.hpp"
@@ -23,7 +24,7 @@ std::string_view without_leaked_call(std::string_view text) {
     if (!is_blank(Span{span.end, end}.in(text)) || (span.begin > 0 && text[span.begin - 1] != '\n')) break;
     end = span.begin;
   }
-  return text.substr(0, end);
+  return end < text.size() && leaves_enclosure_open(text.substr(0, end)) ? text : text.substr(0, end);
 }
 
 /// The letters of each side of the conversation are kept together, so that an invoke may go on in the next result.

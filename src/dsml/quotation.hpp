@@ -13,7 +13,8 @@ class Quotation {
   /// Reads from `at` to the next `<` and gives its position. Otherwise it gives how far it could read.
   std::size_t skip_prose(std::string_view text, std::size_t at, bool is_final);
 
-  [[nodiscard]] bool is_open() const { return fence_length_ > 0 || span_length_ > 0 || in_block_quote_; }
+  [[nodiscard]] bool is_in_code() const { return fence_length_ > 0 || span_length_ > 0; }
+  [[nodiscard]] bool is_open() const { return is_in_code() || in_block_quote_; }
 
  private:
   /// A line inside a fence that starts with the fence's mark.

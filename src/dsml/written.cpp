@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "conversation/schema.hpp"
+#include "dsml/enclosure.hpp"
 #include "dsml/scanner.hpp"
 #include "dsml/tokens.hpp"
 #include "json/string.hpp"
@@ -25,18 +26,14 @@ bool closes_quotation(std::string_view text) {
   return runs % 2 == 1 || contains(text, "</code>") || contains(text, "</pre>");
 }
 
-/// Signs of an example or of a cut that are too weak for a diagnosis, and enough not to run anything.
-bool stands_in_doubt(std::string_view text, const std::vector<Block>& blocks) {
-  const auto is_doubtful = [text](const Block& block) {
-    const std::string_view before = text.substr(0, block.span.begin);
-    const std::string_view after = text.substr(block.span.end);
-    const bool is_indented = before.ends_with("    ") || before.ends_with('\t');
-    const bool is_in_sentence =
-        !before.empty() && before.back() != '\n' && !without_eos(after.substr(0, after.find('\n'))).empty();
-    return is_indented || is_in_sentence || !trim(block.span.in(text)).ends_with('>');
-  };
-  const std::string_view rest = without_eos(text.substr(blocks.back().span.end));
-  return rest.starts_with('<') || closes_quotation(rest) || std::ranges::any_of(blocks, is_doubtful);
+/// Whether `blocks` are all the markup of `content`, apart from tags that a sentence names. A stream cannot wait to see
+/// whether a think mark follows, so this reads the content without regard to one.
+bool is_all_markup_of(std::string_view content, const std::vector<Block>& blocks, const Toolset& tools) {
+  std::vector<Block> all = scan(content);
+  std::erase_if(all, [&](const Block& block) {
+    return block.tag_count == 1 && block.invokes.empty() && !is_attempt(content, block, tools);
+  });
+  return std::ranges::equal(all, blocks, {}, &Block::span, &Block::span);
 }
 
 /// With no string attribute, only the schema can tell `15` from "15".
@@ -167,6 +164,35 @@ bool Written::is_safe_to_run() const {
          std::ranges::none_of(blocks, [](const Block& block) { return block.invokes.empty(); });
 }
 
+bool Written::is_placed_as_calls() const {
+  if (blocks.empty()) return false;
+  std::size_t end = blocks.front().span.begin;
+  for (const Block& block : blocks) {
+    if (!starts_line(text, block) || !is_blank(Span{end, block.span.begin}.in(text))) return false;
+    end = block.span.end;
+  }
+  std::string_view rest = without_eos(text.substr(end));
+  if (in_reasoning && rest == kThinkEnd) rest = {};
+  const std::string_view before = text.substr(0, blocks.front().span.begin);
+  // A wrapper that was skipped as quoted takes the invokes after it along.
+  const std::string_view last_line = trim(before).substr(trim(before).rfind('\n') + 1);
+  const bool follows_wrapper =
+      blocks.front().wrapper == Wrapper::none && last_line.ends_with('>') && contains(last_line, "DSML");
+  return rest.empty() && !follows_wrapper && !leaves_enclosure_open(before);
+}
+
+bool Written::has_echo(const RequestEchoes& echoes) const {
+  return std::ranges::any_of(blocks, [&](const Block& block) {
+    return std::ranges::any_of(block.invokes, [&](const Invoke& invoke) { return echoes.holds(text, invoke); });
+  });
+}
+
+bool Written::is_quotation(const RequestEchoes& echoes) const {
+  const auto is_shown = [&](const Invoke& invoke) { return invoke.is_complete() && echoes.holds(text, invoke); };
+  return !calls.empty() && !is_placed_as_calls() &&
+         std::ranges::all_of(blocks, [&](const Block& block) { return std::ranges::all_of(block.invokes, is_shown); });
+}
+
 Written read_leaked(std::string_view reasoning, std::string_view content, const Toolset& tools) {
   if (contains(content, "<")) {
     // A server with no reasoning parser leaves the think block in the content.
@@ -177,17 +203,18 @@ Written read_leaked(std::string_view reasoning, std::string_view content, const 
   return judge_end_of_reasoning(reasoning, reasoning.size(), scan(reasoning), !is_blank(content), tools);
 }
 
-Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools) {
+Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools,
+                         const RequestEchoes& echoes) {
   Written written = read_leaked(reasoning, content, tools);
-  if (!written.is_safe_to_run() || stands_in_doubt(written.text, written.blocks)) return {};
-  if (written.in_reasoning) {
-    const bool is_last = written.text.data() == reasoning.data() && is_blank(content) &&
-                         is_blank(reasoning.substr(written.blocks.back().span.end));
-    return is_last ? written : Written{};
-  }
-  // A stream cannot wait to see whether a think mark follows, so the markup has to read the same without regard to one.
-  const Written plain = contains(content, kThinkEnd) ? judge(content, scan(content), tools) : written;
-  return std::ranges::equal(plain.blocks, written.blocks, {}, &Block::span, &Block::span) ? written : Written{};
+  if (!written.is_safe_to_run() || !written.is_placed_as_calls()) return {};
+  const bool is_alone = written.in_reasoning ? written.text.data() == reasoning.data() && is_blank(content) &&
+                                                   is_blank(reasoning.substr(written.blocks.back().span.end))
+                                             : is_all_markup_of(content, written.blocks, tools);
+  const auto ends_in_whole_tag = [&](const Block& block) { return trim(block.span.in(written.text)).ends_with('>'); };
+  const auto is_checked = [&](const WrittenCall& each) { return is_fully_checked(each.call, tools); };
+  const bool is_safe = is_alone && std::ranges::all_of(written.blocks, ends_in_whole_tag) &&
+                       std::ranges::all_of(written.calls, is_checked) && !written.has_echo(echoes);
+  return is_safe ? written : Written{};
 }
 
 std::optional<std::size_t> find_reasoning_end(std::string_view raw) {

@@ -9,6 +9,7 @@
 
 #include "conversation/call_check.hpp"
 #include "conversation/toolset.hpp"
+#include "dsml/echo.hpp"
 #include "dsml/markup.hpp"
 
 namespace tooltrace::dsml {
@@ -30,6 +31,10 @@ WrittenCall read_invoke(std::string_view text, const Invoke& invoke, const Tools
 /// Whether a finished block is an attempt at a call, and not a tag named in a sentence or some other XML.
 bool is_attempt(std::string_view text, const Block& block, const Toolset& tools);
 
+inline bool starts_line(std::string_view text, const Block& block) {
+  return block.span.begin == 0 || text[block.span.begin - 1] == '\n';
+}
+
 struct Written {
   /// The completion, content or reasoning that the spans refer to.
   std::string_view text;
@@ -43,6 +48,13 @@ struct Written {
   [[nodiscard]] std::optional<Departure> damage() const;
   /// There is a call, and all the markup belongs to calls that are sound and clear.
   [[nodiscard]] bool is_safe_to_run() const;
+  /// It stands where a model puts its calls: each block starts a line, only white space follows it or lies between the
+  /// blocks, and the text before it leaves nothing open. Any other markup may be a quotation.
+  [[nodiscard]] bool is_placed_as_calls() const;
+  /// It is not placed as calls are, and the request shows each of its invokes.
+  [[nodiscard]] bool is_quotation(const RequestEchoes& echoes) const;
+  /// The request shows one of its invokes.
+  [[nodiscard]] bool has_echo(const RequestEchoes& echoes) const;
 };
 
 /// The markup of a parsed message: that of the content, or else that at the very end of the reasoning.
@@ -50,7 +62,8 @@ Written read_leaked(std::string_view reasoning, std::string_view content, const 
 
 /// The leaked markup if all of it may safely become calls, else none. The turn must also have ended normally, without a
 /// call of its own, in answer to a request that allows calls.
-Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools);
+Written read_recoverable(std::string_view reasoning, std::string_view content, const Toolset& tools,
+                         const RequestEchoes& echoes);
 
 /// Where the `</think>` stands that ends the reasoning of a completion. One inside a complete invoke does not.
 std::optional<std::size_t> find_reasoning_end(std::string_view raw);

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "dsml/written.hpp"
 #include "json/write.hpp"
 #include "redact/prompt.hpp"
 #include "redact/stream.hpp"
@@ -82,8 +83,13 @@ trace::Exchange Redactor::exchange(const trace::Exchange& source) {
   if (source.forwarded_request) out.forwarded_request = request(protocol, *source.forwarded_request);
   if (const auto& messages = source.messages_before_serialization)
     out.messages_before_serialization = bodies_.whole(*messages);
-  for (const Call& call : trace::read_answer(protocol, source, source.delivered.value_or(source.answer)).message.calls)
-    speech_.note_call(call);
+  const Message turn = trace::read_answer(protocol, source, source.delivered.value_or(source.answer)).message;
+  for (const Call& call : turn.calls) speech_.note_call(call);
+  const dsml::Written leaked = dsml::read_leaked(turn.reasoning.text, turn.text, calls_.tools());
+  if (!leaked.empty() && leaked.is_quotation(dsml::RequestEchoes(reader_.read(protocol, source.request)))) {
+    speech_.note_quoting(leaked.text);
+    if (source.raw && turn.calls.empty()) speech_.note_quoting(*source.raw);
+  }
   out.answer = answer(source, source.answer, out.arrivals);
   if (std::vector<trace::Arrival> none; source.delivered) out.delivered = answer(source, *source.delivered, none);
   // Without a mark, it is not known whether the model was still thinking.

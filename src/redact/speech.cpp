@@ -81,10 +81,12 @@ std::string Speech::of_prose(std::string_view text, Kinds kinds) {
 }
 
 std::string Speech::of_model(std::string_view text, Kinds kinds) {
-  const auto part = [this](std::string_view words, Kinds its_kinds) {
-    return around_calls(words, [&](std::string_view prose) {
+  const bool is_quoting = !quoting_.empty() && quoting_.contains(placeholders_.digest_of(trim(text)));
+  const auto part = [&](std::string_view words, Kinds its_kinds) {
+    const auto on_prose = [&](std::string_view prose) {
       return its_kinds == kReasoning ? placeholders_.text(prose, its_kinds) : of_prose(prose, its_kinds);
-    });
+    };
+    return is_quoting ? replace_around_marks(words, on_prose) : around_calls(words, on_prose);
   };
   const std::optional<std::size_t> end = dsml::find_reasoning_end(text);
   if (!end) return part(text, kinds);

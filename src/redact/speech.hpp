@@ -37,6 +37,8 @@ class Speech {
   /// Later texts may quote these.
   void note_call(const Call& call);
   void note_result(std::string_view text);
+  /// The markup in this text of the model repeats private text. Without that it would read as a call, so it is hidden.
+  void note_quoting(std::string_view text) { quoting_.insert(placeholders_.digest_of(trim(text))); }
 
  private:
   struct Quotable {
@@ -54,6 +56,7 @@ class Speech {
   std::deque<Quotable> recent_;
   std::set<std::string, std::less<>> undeclared_;
   std::unordered_set<Digest, DigestHasher> ids_;
+  std::unordered_set<Digest, DigestHasher> quoting_;
   /// By the digest of a user's text, what it quoted when it was first seen.
   std::unordered_map<Digest, std::string, DigestHasher> quotations_;
   /// By the digest of an argument without a shell's quoting.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "conversation/call_check.hpp"
 #include "protocol/spelling.hpp"
@@ -29,6 +30,11 @@ std::string surviving(std::string_view text, Span wanted, std::span<const Span> 
   return wanted.begin < wanted.end ? kept.append(wanted.in(text)) : kept;
 }
 
+/// Only the first choice is followed, and an echo cannot be ruled out in a history that is not all there to read.
+bool admits_recovery(const Request& request) {
+  return request.may_call() && !request.wants_several_choices && !request.continues_on_server && !request.is_too_deep;
+}
+
 }  // namespace
 
 AnswerRepairer::AnswerRepairer(const Request& request, Mending mending, bool streamed)
@@ -41,7 +47,11 @@ AnswerRepairer::AnswerRepairer(const Request& request, Mending mending, bool str
       streamed_(streamed),
       reader_(protocol_),
       watch_(*tools_) {
-  if (!mending.recover_calls || !request.may_call()) watch_.give_up();
+  if (mending.recover_calls && admits_recovery(request)) {
+    echoes_.emplace(request);
+  } else {
+    watch_.give_up();
+  }
 }
 
 AnswerRepairer::Offsets AnswerRepairer::sizes() {
@@ -56,20 +66,22 @@ void AnswerRepairer::advance(std::string_view input_so_far, Moment now) {
   }
   has_sent_ = false;
   read_events(false);
-  if (!queue_.empty() && !has_sent_ && now - last_output_ >= kHeartbeat) {
-    if (queue_.front().is_delta) {
+  const bool is_holding = !queue_.empty() || !ending_.empty();
+  if (is_holding && !has_sent_ && now - last_output_ >= kHeartbeat) {
+    if (!queue_.empty() && queue_.front().is_delta) {
       send_queued(queue_.front(), {}, true);
     } else {
       out() += ": keep-alive\n\n";
     }
   }
-  if (has_sent_ || queue_.empty()) last_output_ = now;
+  if (has_sent_ || !is_holding) last_output_ = now;
 }
 
 void AnswerRepairer::finish(std::string_view input) {
   input_ = input;
   if (streamed_) {
     read_events(true);
+    release_ending();
   } else {
     pass_leading_blanks(input_);
     Event whole{.span = {out().size(), input.size()}, .data = std::string(input.substr(out().size()))};
@@ -112,11 +124,40 @@ void AnswerRepairer::take(Event event, const Answer& answer) {
   event.end = sizes();
   event.is_delta = layout.is_delta;
   if (layout.index) next_index_ = std::max(next_index_, *layout.index + 1);
-  if (layout.has_call || answer.error || !answer.garbled_event.empty() || (answer.closed && !layout.is_final))
-    watch_.give_up();
+  if (layout.has_call || answer.error || !answer.garbled_event.empty()) watch_.give_up();
   last_plain_.reset();
+  if (layout.is_final && ending_.empty()) find_recovery(answer, document.root());
+  if (streamed_ && recovery_ && !ends_in_calls_) {
+    ending_.push_back(std::move(event));
+    return;
+  }
+  if (answer.closed && !layout.is_final) watch_.give_up();
+  pass_on(event, document.root(), layout, answer);
+}
+
+void AnswerRepairer::find_recovery(const Answer& answer, json::Value body) {
+  if (!echoes_ || watch_.has_given_up() || !body.exists() || !is_whole_turn(answer, body)) return;
+  recovery_ = watch_.recover(*echoes_);
+  const auto is_allowed = [this](const Call& call) {
+    return is_among(only_tools_, tools_->find(call.name, call.name_space));
+  };
+  if (recovery_ && !std::ranges::all_of(recovery_->calls, is_allowed)) recovery_.reset();
+}
+
+void AnswerRepairer::release_ending() {
+  if (ending_.empty()) return;
+  const Answer& answer = reader_.so_far();
+  const bool has_more_text = sizes() != ending_.front().end;
+  if (watch_.has_given_up() || !answer.closed || has_more_text || !is_whole_turn(answer, {})) recovery_.reset();
+  for (Event& event : std::exchange(ending_, {})) {
+    const json::Document document(event.data);
+    pass_on(event, document.root(), editor_.lay_out(document.root(), streamed_), answer);
+  }
+}
+
+void AnswerRepairer::pass_on(Event& event, json::Value body, const Layout& layout, const Answer& answer) {
   if (layout.is_final) {
-    conclude(event, document.root(), layout, answer);
+    conclude(event, body, layout, answer);
     return;
   }
   watch_.update();
@@ -178,12 +219,7 @@ bool AnswerRepairer::cut_texts(const Event& event, const Layout& layout, const O
 }
 
 void AnswerRepairer::conclude(const Event& event, json::Value body, const Layout& layout, const Answer& answer) {
-  if (body.exists() && is_whole_turn(answer, body)) recovery_ = watch_.recover();
-  const auto is_allowed = [this](const Call& call) {
-    return is_among(only_tools_, tools_->find(call.name, call.name_space));
-  };
-  if (recovery_ && !std::ranges::all_of(recovery_->calls, is_allowed)) recovery_.reset();
-  if (recovery_) {
+  if (recovery_ && !ends_in_calls_) {
     // The blank lines before the markup may have gone out already.
     std::size_t& first = recovery_->spans.front().begin;
     first = std::max(first, sent_.at(slot(recovery_->channel)));
@@ -264,6 +300,12 @@ void AnswerRepairer::send_added(std::string_view events) {
       splice.set(document.root(), "sequence_number", std::to_string((*next_sequence_number_)++));
     out() += splice.apply();
   }
+}
+
+bool would_recover(const Request& request, std::string_view body, bool streamed) {
+  AnswerRepairer repairer(request, {.recover_calls = true}, streamed);
+  repairer.finish(body);
+  return !repairer.repairs().empty();
 }
 
 }  // namespace tooltrace::repair

@@ -32,7 +32,9 @@ class AnswerRepairer final : public protocol::AnswerStage {
   void finish(std::string_view input) override;
 
   /// It holds nothing back.
-  [[nodiscard]] bool can_restart() const { return queue_.empty() && reader_.has_read(input_.size()); }
+  [[nodiscard]] bool can_restart() const {
+    return queue_.empty() && ending_.empty() && reader_.has_read(input_.size());
+  }
   /// From here on, its input and its output start with what comes next.
   void restart() {
     reader_.restart();
@@ -56,6 +58,12 @@ class AnswerRepairer final : public protocol::AnswerStage {
   void read_events(bool is_final);
   bool pass_quickly(const protocol::StreamReader::Step& step);
   void take(Event event, const Answer& answer);
+  /// Sends the event on, or moves it to the queue. `body` and `layout` point into it.
+  void pass_on(Event& event, json::Value body, const protocol::Layout& layout, const Answer& answer);
+  /// Sets `recovery_` if the text so far holds calls that the request allows.
+  void find_recovery(const Answer& answer, json::Value body);
+  /// Decides on the recovery, now that nothing more can come.
+  void release_ending();
   void conclude(const Event& event, json::Value body, const protocol::Layout& layout, const Answer& answer);
   void release();
   void send_queued(const Event& event, const Offsets& limit, bool even_if_empty);
@@ -78,10 +86,14 @@ class AnswerRepairer final : public protocol::AnswerStage {
   bool streamed_;
   protocol::StreamReader reader_;
   LeakWatch watch_;
+  /// Set only if calls may be recovered.
+  std::optional<dsml::RequestEchoes> echoes_;
 
   std::string_view input_;
   /// Events that hold what could be markup, and all that came after them.
   std::deque<Event> queue_;
+  /// The event with the finish reason and all after it, while an error or a cut could still stop a recovery.
+  std::vector<Event> ending_;
   Offsets sent_{};
   std::optional<Recovery> recovery_;
   /// The channel of the last event, if it was a plain delta and went out as it came.
@@ -95,5 +107,8 @@ class AnswerRepairer final : public protocol::AnswerStage {
   Moment last_output_;
   std::vector<trace::Repair> repairs_;
 };
+
+/// Whether `--recover-calls` makes calls of this body. It runs the repair, so advice that rests on it cannot be wrong.
+bool would_recover(const Request& request, std::string_view body, bool streamed);
 
 }  // namespace tooltrace::repair

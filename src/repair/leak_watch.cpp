@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dsml/tokens.hpp"
+
 namespace tooltrace::repair {
 
 using protocol::Channel;
@@ -12,7 +14,8 @@ bool LeakWatch::is_spoilt(Lane& lane, const dsml::Block& block) const {
     const dsml::WrittenCall written = dsml::read_invoke(lane.text, block.invokes[lane.next_invoke], tools_);
     lane.is_spoilt = !written.is_sound() || written.ambiguous;
   }
-  lane.is_spoilt = lane.is_spoilt || std::ranges::any_of(block.departures, &dsml::Departure::is_damage) ||
+  lane.is_spoilt = lane.is_spoilt || !dsml::starts_line(lane.text, block) ||
+                   std::ranges::any_of(block.departures, &dsml::Departure::is_damage) ||
                    (!block.invokes.empty() && tools_.find(block.invokes.back().name) == nullptr);
   return lane.is_spoilt;
 }
@@ -21,11 +24,12 @@ void LeakWatch::update(Channel channel) {
   Lane& current = lane(channel);
   current.scanner.advance(current.text);
   const std::vector<dsml::Block>& blocks = current.scanner.blocks();
-  // In the reasoning, only markup with nothing after it counts.
+  // Only markup with nothing after it counts. The reasoning may go on to a later call, and the content may not.
   const auto forget_if_followed = [&](std::size_t end) {
-    const bool is_followed =
-        current.sound && end > current.sound->end && !is_blank(Span{current.sound->end, end}.in(current.text));
-    if (channel == Channel::reasoning && is_followed) current.sound.reset();
+    if (!current.sound || end <= current.sound->end) return;
+    if (dsml::kEos.starts_with(trim(Span{current.sound->end, end}.in(current.text)))) return;
+    current.sound.reset();
+    if (channel == Channel::content) give_up();
   };
   for (; current.next_block < blocks.size(); ++current.next_block) {
     const dsml::Block& block = blocks[current.next_block];
@@ -55,10 +59,10 @@ std::size_t LeakWatch::hold_from(Channel channel) const {
   return current.is_spoilt ? current.text.size() : current.scanner.settled();
 }
 
-std::optional<Recovery> LeakWatch::recover() const {
+std::optional<Recovery> LeakWatch::recover(const dsml::RequestEchoes& echoes) const {
   if (has_given_up_) return std::nullopt;
   const dsml::Written written =
-      dsml::read_recoverable(lane(Channel::reasoning).text, lane(Channel::content).text, tools_);
+      dsml::read_recoverable(lane(Channel::reasoning).text, lane(Channel::content).text, tools_, echoes);
   if (written.empty()) return std::nullopt;
   Recovery recovery{.channel = written.in_reasoning ? Channel::reasoning : Channel::content};
   for (const dsml::WrittenCall& each : written.calls) {

@@ -30,11 +30,13 @@ class LeakWatch {
   /// The answer has a call of its own, or cannot be recovered for another reason.
   void give_up() { has_given_up_ = true; }
 
+  [[nodiscard]] bool has_given_up() const { return has_given_up_; }
+
   /// Where the text that must be held back starts.
   [[nodiscard]] std::size_t hold_from(protocol::Channel channel) const;
 
   /// For an answer that has ended normally.
-  [[nodiscard]] std::optional<Recovery> recover() const;
+  [[nodiscard]] std::optional<Recovery> recover(const dsml::RequestEchoes& echoes) const;
 
  private:
   struct Lane {

@@ -14,6 +14,12 @@ std::string violation(std::string_view schema, std::string_view value) {
   return schema_violation(rules.root(), subject.root()).value_or("");
 }
 
+bool fits(std::string_view schema, std::string_view value) {
+  const json::Document rules(schema);
+  const json::Document subject(value);
+  return surely_fits(rules.root(), subject.root());
+}
+
 TEST(Schema, EachKeywordRejectsOneValueAndAcceptsItsNeighbour) {
   const std::vector<std::array<std::string_view, 3>> cases = {
       {R"({"type":"integer"})", "1.0", "1.5"},
@@ -31,6 +37,19 @@ TEST(Schema, EachKeywordRejectsOneValueAndAcceptsItsNeighbour) {
       {R"({"properties":{"a":{}},"additionalProperties":false})", R"({"a":1})", R"({"b":1})"},
       {R"({"patternProperties":{"^x":{"type":"number"}}})", R"({"y":"a"})", R"({"x":"a"})"},
       {R"({"anyOf":[{"type":"string"},{"type":"null"}]})", "null", "1"},
+      {R"({"not":{"const":1}})", "2", "1"},
+      {R"({"oneOf":[{"minimum":1},{"maximum":2}]})", "3", "2"},
+      {R"({"if":{"minimum":5},"then":{"const":6},"else":{"const":1}})", "6", "5"},
+      {R"({"if":{"minimum":5},"then":{"const":6},"else":{"const":1}})", "1", "2"},
+      {R"({"multipleOf":0.1})", "0.3", "0.35"},
+      {R"({"multipleOf":5})", "-10", "7"},
+      {R"({"contains":{"const":1},"maxContains":1})", "[2,1]", "[1,1]"},
+      {R"({"contains":{"const":1}})", "[2,1]", "[2]"},
+      {R"({"dependentRequired":{"a":["b"]}})", R"({"b":1})", R"({"a":1})"},
+      {R"({"dependentSchemas":{"a":{"maxProperties":1}}})", R"({"a":1})", R"({"a":1,"b":1})"},
+      {R"({"dependencies":{"a":["b"]}})", R"({"a":1,"b":1})", R"({"a":1})"},
+      {R"({"propertyNames":{"maxLength":1}})", R"({"a":1})", R"({"ab":1})"},
+      {R"({"minProperties":1,"title":"t","format":"uri","x-order":1})", R"({"a":1})", "{}"},
       {R"({"allOf":[{"minimum":1},{"maximum":2}]})", "2", "3"},
       {R"({"$ref":"#/$defs/a~1b","$defs":{"a/b":{"type":"string"}}})", "\"\"", "1"},
       {R"({"type":"object","properties":{"next":{"$ref":"#"}}})", R"({"next":{"next":{}}})", R"({"next":{"next":1}})"},
@@ -38,6 +57,8 @@ TEST(Schema, EachKeywordRejectsOneValueAndAcceptsItsNeighbour) {
   for (const auto& [schema, good, bad] : cases) {
     EXPECT_EQ(violation(schema, good), "") << schema;
     EXPECT_NE(violation(schema, bad), "") << schema;
+    EXPECT_TRUE(fits(schema, good)) << schema;
+    EXPECT_FALSE(fits(schema, bad)) << schema;
   }
 }
 
@@ -46,17 +67,32 @@ TEST(Schema, NamesThePathOfTheFault) {
             "a[1]: it is of type string, but the schema asks for integer");
 }
 
-TEST(Schema, WhatCannotBeCheckedIsNoViolation) {
+TEST(Schema, WhatCannotBeCheckedIsNoViolationAndNoFit) {
   for (const std::string_view schema :
-       {R"({"$ref":"#"})", R"({"$ref":"http://localhost/x"})", R"({"pattern":"(?<=a)b"})", R"({"format":"date"})",
-        R"({"anyOf":[{"$ref":"#"},{"$ref":"#"}]})"}) {
+       {R"({"$ref":"#"})", R"({"$ref":"http://localhost/x"})", R"({"$ref":"#/$defs/gone"})", R"({"pattern":"(?<=a)b"})",
+        R"({"anyOf":[{"$ref":"#"},{"$ref":"#"}]})", R"({"not":{"pattern":"(?=t)t"}})", R"({"type":"str"})",
+        R"({"oneOf":[{},{"unheardOf":1}]})", R"({"if":{"unheardOf":1},"then":false})", R"({"maxLength":"2"})",
+        R"({"unevaluatedProperties":false})"}) {
     EXPECT_EQ(violation(schema, "\"text\""), "") << schema;
+    EXPECT_FALSE(fits(schema, "\"text\"")) << schema;
   }
+  EXPECT_FALSE(fits("{}", R"([{"a":1,"a":2}])"));
+}
+
+TEST(Schema, ARuleThatDoesNotApplyNeedsNoCheck) {
+  EXPECT_TRUE(fits(R"({"properties":{"a":{"unheardOf":1}}})", R"({"b":1})"));
+  EXPECT_TRUE(fits(R"({"anyOf":[{"unheardOf":1},{"type":"number"}]})", "1"));
 }
 
 TEST(Schema, StrictModesOptionalKeysMayBeLeftOut) {
   EXPECT_EQ(violation(R"({"required":["a"],"properties":{"a":{"anyOf":[{"type":"number"},{"type":"null"}]}}})", "{}"),
             "");
+}
+
+TEST(Schema, ALeftOutKeySurelyFitsOnlyInStrictModesShape) {
+  const std::string rules = R"({"required":["a"],"properties":{"a":{"type":["number","null"]}})";
+  EXPECT_TRUE(fits(rules + R"(,"additionalProperties":false})", "{}"));
+  EXPECT_FALSE(fits(rules + "}", "{}"));
 }
 
 TEST(Toolset, ReadsEveryProtocolsShape) {

@@ -95,6 +95,13 @@ TEST(Redactor, KeepsMarkupWithItsDamage) {
                    "<§parameter name=\"P4\" string=\"false\">[7001, \"P5\"</§parameter>\n<§invoke P6"));
 }
 
+TEST(Redactor, AQuotationOfPrivateTextDoesNotBecomeALostCall) {
+  const std::string text = "It has:\n" + invoke() + "\nI will not run it.";
+  trace::Exchange exchange = round_trip(request({user("Explain " + invoke())}), answer(say("assistant", text)));
+  exchange.raw = "Plan.</think>" + text;
+  EXPECT_EQ(diagnose({redacted(exchange)}).health, diagnosis::Health::healthy);
+}
+
 TEST(Redactor, JoinsAStreamsPiecesAndDropsItsTokens) {
   trace::Exchange exchange = round_trip(request({user()}), "");
   exchange.streamed = true;

@@ -59,12 +59,12 @@ TEST(Recovery, MakesCallsOfLeakedMarkupAndTakesItOutOfTheText) {
   const std::string both = block(invoke(" 메모\n") + "\n" + invoke("b", "write"));
   in_every_form([&](Protocol protocol, std::size_t piece) {
     for (const Message& leaked : {saying("R", "Look.\n\n" + both), saying("R\n\n" + both, ""),
-                                  saying("R", invoke(" 메모\n") + "\nAnd:\n" + invoke("b", "write"))}) {
+                                  saying("R", invoke(" 메모\n") + "\n\n" + invoke("b", "write"))}) {
       const std::string mended = mend(asking(protocol), write_answer(protocol, leaked, piece));
       const Answer answer = read_answer(protocol, mended);
       EXPECT_EQ(calls_of(answer), R"(||read{"path": " 메모\n"}|write{"path": "b"}|)");
       EXPECT_EQ(trim(answer.message.reasoning.text), "R");
-      EXPECT_THAT(std::string(trim(answer.message.text)), testing::AnyOf("Look.", "", "And:"));
+      EXPECT_THAT(std::string(trim(answer.message.text)), testing::AnyOf("Look.", ""));
       EXPECT_THAT(mended, Not(HasSubstr("DSML")));
       EXPECT_TRUE(answer.closed && (protocol == Protocol::responses || answer.finish == Finish::calls));
       EXPECT_NE(answer.message.calls.at(0).id, answer.message.calls.at(1).id);
@@ -198,7 +198,7 @@ TEST(Recovery, HoldsBackOnlyWhatCouldBeMarkupAndKeepsTheClientWaiting) {
 
 TEST(Recovery, ResponsesEventsStayNumberedInOrder) {
   const std::string mended =
-      mend(asking(Protocol::responses), write_answer(Protocol::responses, saying("R", "a <b " + block(invoke())), 4));
+      mend(asking(Protocol::responses), write_answer(Protocol::responses, saying("R", "a <b\n" + block(invoke())), 4));
   protocol::SseSplitter splitter;
   for (std::int64_t expected = 0; const auto event = splitter.next(mended); ++expected) {
     const json::Document data(event->data.value());
