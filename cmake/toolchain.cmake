@@ -18,6 +18,8 @@ add_compile_options(-pthread)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)  # It takes the files of a unit for headers.
+  # Its budget for inlining is a share of the unit, which a whole layer uses up before its hot paths are reached.
+  add_compile_options($<$<CONFIG:Release>:--param=inline-unit-growth=150>)
 elseif(CCACHE)
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)  # Clang's hold paths and times, so ccache cannot share them.
 endif()

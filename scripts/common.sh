@@ -77,10 +77,14 @@ need_node() {
   done
 }
 
-# need_python NAME...: for each, an environment with the packages of tests/servers/requirements/NAME.txt, and torch.
-need_python() {
+need_uv_and_torch() {
   need_conda uv uv
   need_conda torch python=3.12 'pytorch=2.13.0=cpu_generic*' 'torchvision=0.28.0=cpu*'
+}
+
+# need_python NAME...: for each, an environment with the packages of tests/servers/requirements/NAME.txt, and torch.
+need_python() {
+  need_uv_and_torch
   local name prefix pins
   for name in "$@"; do
     prefix=$tools/python-$name pins=$root/tests/servers/requirements/$name.txt

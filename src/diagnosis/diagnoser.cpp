@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "diagnosis/cache.hpp"
-#include "diagnosis/habits.hpp"
 #include "diagnosis/harness.hpp"
 #include "diagnosis/history.hpp"
 #include "diagnosis/known_faults.hpp"
@@ -25,6 +24,7 @@ using trace::Note;
 
 constexpr std::size_t kReaderBudget = std::size_t{48} << 20U;
 
+constexpr std::size_t kObjectionBudget = std::size_t{64} << 10U;
 constexpr std::size_t kMostOpenRequests = 32;
 
 std::size_t weight_of(const Turn& turn) { return 2 * turn.answer.message.heap_bytes(); }
@@ -40,7 +40,8 @@ std::string last_error_line(std::string_view log) {
 
 }  // namespace
 
-Diagnoser::Diagnoser(Options options) : options_(std::move(options)), reader_(kReaderBudget, 0) {}
+Diagnoser::Diagnoser(Options options)
+    : options_(std::move(options)), reader_(kReaderBudget, 0), tool_objections_(kObjectionBudget) {}
 
 void Diagnoser::add(const trace::Line& line) {
   const auto* exchange = std::get_if<trace::Exchange>(&line);
@@ -154,14 +155,14 @@ void Diagnoser::check_request(Turn& added, const Scene& scene, const trace::Link
   }
   if (!scene.exchange.status || scene.was_refused() || scene.exchange.lacks.request) return;
   added.findings = check_history(scene, past);
-  std::ranges::move(check_request_habits(scene, past), std::back_inserter(added.findings));
+  std::ranges::move(check_request_habits(scene, past, tool_objections_), std::back_inserter(added.findings));
 }
 
 void Diagnoser::check_partial(Turn& added, const Scene& scene, const trace::Link& link) {
   const Past past = past_of(scene, link);
   added.findings = check_unanswered(scene, past);
   if (std::ranges::none_of(added.findings, &Finding::is_error))
-    std::ranges::move(check_request_habits(scene, past), std::back_inserter(added.findings));
+    std::ranges::move(check_request_habits(scene, past, tool_objections_), std::back_inserter(added.findings));
   if (std::optional<Finding> lost = check_prompt(scene)) added.findings.push_back(std::move(*lost));
   if (!scene.exchange.raw) return;
   CompletionReport report = check_raw_alone(scene);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "diagnosis/events.hpp"
+#include "diagnosis/habits.hpp"
 #include "diagnosis/history.hpp"
 #include "diagnosis/scene.hpp"
 #include "diagnosis/turn.hpp"
@@ -69,6 +70,7 @@ class Diagnoser {
 
   Options options_;
   protocol::RequestReader reader_;
+  ToolObjections tool_objections_;
   trace::Linker linker_;
   trace::Environment environment_;
   /// That of the latest turns.

@@ -58,9 +58,15 @@ void check_unseen_turn(const Scene& scene, const Message& turn, Findings& findin
   }
 }
 
+const std::optional<std::string>& objection_to_tools(const Scene& scene, ToolObjections& known) {
+  const Hash key = hash(scene.request.tools->text(), hash(scene.exchange.url, scene.request.parameters));
+  if (const std::optional<std::string>* const objection = known.find(key)) return *objection;
+  return known.put(key, servers::hosted_objection_to_tools(scene.request, contains(scene.exchange.url, "/beta/")));
+}
+
 }  // namespace
 
-Findings check_request_habits(const Scene& scene, const Past& past) {
+Findings check_request_habits(const Scene& scene, const Past& past, ToolObjections& objections) {
   Findings findings;
   if (past.replay != nullptr) {
     if (std::optional<Finding> unread = check_field(scene, *past.replay)) findings.push_back(std::move(*unread));
@@ -70,8 +76,7 @@ Findings check_request_habits(const Scene& scene, const Past& past) {
   if (scene.environment.server != "deepseek" || !tools_are_new || scene.exchange.forwarded_request) return findings;
   // Tools that are only assumed have no shape that a server would read.
   if (scene.exchange.lacks.request || scene.exchange.lacks.tools) return findings;
-  if (const std::optional<std::string> objection =
-          servers::hosted_objection_to_tools(scene.request, contains(scene.exchange.url, "/beta/"))) {
+  if (const std::optional<std::string>& objection = objection_to_tools(scene, objections)) {
     findings.push_back(
         warning(
             Code::known_refusal, Boundary::request,

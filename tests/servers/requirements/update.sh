@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/../../../scripts/common.sh"
 cd "$(dirname "$0")"
 
-need_python
+need_uv_and_torch
 for name in "$@"; do
   "$tools/uv/bin/uv" pip compile --quiet --system-certs --python "$tools/torch/bin/python" --excludes excluded.txt \
     --no-header --no-annotate "$name.in" --output-file "$name.txt"
