@@ -67,6 +67,7 @@ longer looks loop loops loses made make makes malformed markdown markup me meant
 missed misspelt needs neither never noise non nor normal note nothing np odd off offers often omitted once opening
 order original outcome outside own padded pair parsed pass passes passing place placeholders post private probe
 processing prompts props prose protocol quoted quotes raise ran reads ready real recognised record recorded recovered
+capture member old records router
 recur recurs regression reissued remove removed renamed render rendered repeat repeatable repeated repeats replaced
 replay replayed replaying replays reply repro reproduce returned rewritten rise route run sample samples saved say says
 scripts self send sending sent sentence separate serialiser serialization servers serves shape show shown shows shrink

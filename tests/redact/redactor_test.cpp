@@ -14,6 +14,7 @@
 #include "kit/written_answer.hpp"
 #include "protocol/answer_reader.hpp"
 #include "redact/redactor.hpp"
+#include "servers/raw_completion.hpp"
 #include "trace/format.hpp"
 
 namespace tooltrace::kit {
@@ -75,6 +76,16 @@ TEST(Redactor, OnlyTheProtocolsOwnNumbersStay) {
     EXPECT_THAT(numbered(hidden.request),
                 AllOf(HasSubstr(R"("top_p":0.95)"), Not(HasSubstr("987")), Not(HasSubstr("765"))));
     EXPECT_THAT(numbered(hidden.answer), AllOf(HasSubstr(R"("code":400)"), Not(HasSubstr("987"))));
+  }
+}
+
+TEST(Redactor, KeepsOurOwnAdviceOnTheRawCompletion) {
+  trace::Exchange exchange = round_trip(request({user()}), answer(assistant({call()})));
+  for (const std::string_view server : {"vllm", "sglang", "deepseek", ""}) {
+    for (const Protocol protocol : kProtocols) {
+      exchange.raw_unavailable = servers::raw_advice(server, protocol, true);
+      EXPECT_EQ(redacted(exchange).raw_unavailable, exchange.raw_unavailable);
+    }
   }
 }
 
