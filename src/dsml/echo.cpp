@@ -11,9 +11,6 @@
 namespace tooltrace::dsml {
 namespace {
 
-/// What an invoke's opening tag is reduced to, up to the tool's name.
-constexpr std::string_view kInvokeLetters = "invokename";
-
 /// Markup that ended an earlier turn of the assistant was a call that leaked, and the model may try it again.
 std::string_view without_leaked_call(std::string_view text) {
   if (!contains(text, "DSML")) return text;
@@ -65,7 +62,7 @@ class RequestEchoes::Index {
   explicit Index(std::string_view letters) {
     const std::string numbered = joined_lines(letters, false);
     const std::string unnumbered = joined_lines(letters, true);
-    if (!contains(numbered, kInvokeLetters) && !contains(unnumbered, kInvokeLetters)) return;
+    if (!contains(unnumbered, "invoke")) return;
     bits_.resize(kBitsPerLetter * numbered.size());
     for (const std::string_view text : {std::string_view(numbered), std::string_view(unnumbered)}) {
       for (std::size_t at = 0; at + kRun <= text.size(); ++at) bits_[bit_of(text, at)] = true;
@@ -85,7 +82,8 @@ class RequestEchoes::Index {
   }
 
  private:
-  static constexpr std::size_t kRun = kInvokeLetters.size() + 1;
+  /// The length of "invokename" and the shortest name.
+  static constexpr std::size_t kRun = 11;
   static constexpr std::size_t kBitsPerLetter = 64;
 
   [[nodiscard]] std::size_t bit_of(std::string_view text, std::size_t at) const {
@@ -102,6 +100,8 @@ RequestEchoes::RequestEchoes(const Request& request) : tools_(request.tools) {
 
 bool RequestEchoes::holds(std::string_view text, const Invoke& invoke) const {
   if (!index_) index_ = std::make_shared<const Index>(shown_letters(messages_, *tools_));
+  if (index_->has_lines_of(invoke.span.in(text))) return true;
+  // The model may have put the parameters in another order, or left some out.
   const auto is_shown = [&](const Parameter& parameter) {
     return index_->has_lines_of("parameter name " + parameter.name + ">" + std::string(parameter.value.in(text)) +
                                 "</parameter");

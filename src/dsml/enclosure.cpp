@@ -44,22 +44,23 @@ std::string without_code(std::string_view prose) {
 
 bool has_unpaired_mark(std::string_view prose) {
   using Marks = std::pair<std::string_view, std::string_view>;
-  // A C comment needs its space, to be told from a glob.
   constexpr auto kMarks = std::to_array<Marks>({{"<!--", "-->"},
                                                 {"<![CDATA[", "]]>"},
-                                                {"/* ", "*/"},
-                                                {"/*\n", "*/"},
-                                                {"/**\n", "*/"},
+                                                {"/*", "*/"},
                                                 {R"(""")", R"(""")"},
                                                 {"'''", "'''"},
                                                 {"“", "”"},
                                                 {"«", "»"},
-                                                {"「", "」"}});
+                                                {"「", "」"},
+                                                {"[code]", "[/code]"},
+                                                {"[quote]", "[/quote]"},
+                                                {"\\begin{", "\\end{"}});
   return std::ranges::any_of(kMarks, [prose](const Marks& marks) {
     for (std::size_t at = prose.find(marks.first); at != kNotFound; at = prose.find(marks.first, at)) {
-      const bool ends_path = marks.first[0] == '/' && at > 0 && !is_space(prose[at - 1]);
+      const bool is_glob =
+          marks.first == "/*" && ((at > 0 && !is_space(prose[at - 1])) || prose.substr(at).starts_with("/*."));
       at += marks.first.size();
-      if (ends_path) continue;
+      if (is_glob) continue;
       at = prose.find(marks.second, at);
       if (at == kNotFound) return true;
       at += marks.second.size();
@@ -75,8 +76,10 @@ bool opens_element(std::string_view line, Span tag, std::string_view name) {
   if (tag.in(line).ends_with("/>") || contains(name, "://") || contains(name, "@") ||
       std::ranges::count(kEmpty, name) > 0)
     return false;
-  if (std::ranges::count(kQuoting, name) > 0 || contains(tag.in(line), "=\"")) return true;
-  return tag.begin == 0 || (tag.end == line.size() && !is_name_character(line[tag.begin - 1]));
+  if (std::ranges::count(kQuoting, name) > 0 || contains(tag.in(line), "=\"") || contains(tag.in(line), "='"))
+    return true;
+  const bool has_content = tag.end == line.size() || is_name_character(line[tag.end]);
+  return tag.begin == 0 || (has_content && !is_name_character(line[tag.begin - 1]));
 }
 
 bool has_open_element(std::string_view prose) {
@@ -89,7 +92,8 @@ bool has_open_element(std::string_view prose) {
       const bool closes = line[at + 1] == '/';
       const std::string_view inside = Span{at + (closes ? 2 : 1), end}.in(line);
       const std::string name = lower(inside.substr(0, inside.find(' ')));
-      if (name.empty() || !(is_letter(name[0]) || contains(name, "dsml"))) continue;
+      if (name.empty() || (static_cast<unsigned char>(name[0]) < 0x80 && !is_letter(name[0]) && name[0] != '|'))
+        continue;
       if (closes && open[name] > 0) --open[name];
       if (!closes && opens_element(line, {at, end + 1}, name)) ++open[name];
     }

@@ -82,20 +82,25 @@ struct Situation {
     const std::size_t middle = std::min(text.find('\n', text.size() / 2), text.size());
     switch (choices.below(7)) {
       case 0:
-        return add_round(history, "{}", text);
+        add_round(history, "{}", text);
+        break;
       case 1:
         add_round(history, "{}", text.substr(0, middle) + "\n[More lines follow.]");
-        return add_round(history, "{}", text.substr(middle));
+        add_round(history, "{}", text.substr(middle));
+        break;
       case 2:
-        return history.push_back(from_user("What is this? " + text));
+        history.push_back(from_user("What is this? " + text));
+        break;
       case 3:
         history.insert(history.begin(), {.role = Role::system, .content = Presence::present, .text = text});
-        return;
+        break;
       case 4:
-        return add_round(history, json::Object().add("text", text).take(), "Written.");
+        add_round(history, json::Object().add("text", text).take(), "Written.");
+        break;
       case 5:
         history.push_back(from_assistant("It had:\n" + text + "\nThat is all."));
-        return history.push_back(from_user("Again."));
+        history.push_back(from_user("Again."));
+        break;
       default:
         description += text;
     }
@@ -151,6 +156,10 @@ TEST(Quotations, NoneBecomesACallByItsPlace) {
                                                   "<file path=\"a\">\ntext\n\n@",
                                                   "It has <example>\n@",
                                                   "See <code>this\n@",
+                                                  "See <example>this\n@",
+                                                  "<示例>\n@",
+                                                  "[code]\n@",
+                                                  "/*old\n@",
                                                   "<a>\n<a>\n</a>\n@",
                                                   "<![CDATA[\n@",
                                                   "/*\n@",
@@ -215,6 +224,17 @@ TEST(Quotations, ProseBetweenBlocksOrAQuotedWrapperStopsAll) {
     EXPECT_EQ(calls_for(request({user()}), leak_of(invoke("a") + "\nor:\n" + invoke("b"), piece)), 0);
     EXPECT_EQ(calls_for(request({user()}), leak_of(marked("As in `<§tool_calls>\n") + invoke(), piece)), 0);
   }
+}
+
+TEST(Quotations, OtherAttributesOrAnotherOrderHideNoEcho) {
+  const std::string labelled = replaced(invoke("a.txt"), " name=", " id=\"x\" name=");
+  EXPECT_EQ(calls_for(request({user(labelled)}), leak_of(labelled)), 0);
+  EXPECT_EQ(calls_for(request({user(labelled)}), leak_of(replaced(labelled, "a.txt", "b.txt"))), 1);
+  const std::string limit = marked(R"(<§parameter name="limit" string="false">5</§parameter>)");
+  const std::string first = replaced(invoke(), marked("<§parameter"), limit + marked("<§parameter"));
+  const std::string last = replaced(invoke(), marked("</§invoke"), limit + marked("</§invoke"));
+  EXPECT_EQ(calls_for(request({user(first)}), leak_of(last)), 0);
+  EXPECT_EQ(calls_for(request({user(first)}), leak_of(replaced(last, ">5<", ">6<"))), 1);
 }
 
 TEST(Quotations, ADocumentCountsAsShown) {
