@@ -6,6 +6,7 @@
 
 #include "conversation/pairing.hpp"
 #include "diagnosis/harness.hpp"
+#include "json/outline.hpp"
 #include "servers/refusal.hpp"
 #include "support/text.hpp"
 
@@ -49,7 +50,7 @@ class Explanation {
           .show(fmt::format("gateway ({})", status_), text_);
     }
     std::optional<Finding> finding = classify();
-    if (finding) finding->show(fmt::format("server ({})", status_), text_);
+    if (finding) finding->show(fmt::format("server ({})", status_), text_).mendable_with(kFix, names_mendable_form());
     return finding;
   }
 
@@ -61,6 +62,7 @@ class Explanation {
     // A 5xx can mention a parameter in passing, as in a stack trace.
     const bool in_passing =
         is_server_error() && refusal_ != Refusal::context_limit && refusal_ != Refusal::tools_not_enabled;
+    if (refusal_ == Refusal::context_limit && was_enlarged()) return too_large_with_reasoning();
     if (fault != kRequestFaults.end() && !in_passing) {
       return error(fault->code, Boundary::request, fmt::format("The server refused the request {}.", fault->what))
           .mendable_with(kFix, refusal_ == Refusal::tool_schema && scene_.request.tools->has_incomplete_schema());
@@ -89,6 +91,34 @@ class Explanation {
       default:
         return unexplained();
     }
+  }
+
+  /// The server's words name a fault of form that the request has, and that --fix mends.
+  [[nodiscard]] bool names_mendable_form() const {
+    const std::string words = lower(text_);
+    const auto says = [&words](std::string_view part) { return contains(words, part); };
+    if (says("surrogate") || says("hex escape"))
+      return scene_.request.readable && !json::is_portable(scene_.exchange.request);
+    const auto has_no_calls = [](const HistoryEntry& entry) {
+      return entry->role == Role::assistant && entry->calls.empty();
+    };
+    if (says("tool_calls") && says("empty array")) return std::ranges::any_of(history_, has_no_calls);
+    const auto lacks_content = [](const HistoryEntry& entry) { return entry->content != Presence::present; };
+    return (says("content or tool_calls") || says("missing field `content`") || says("non-empty content")) &&
+           std::ranges::any_of(history_, lacks_content);
+  }
+
+  [[nodiscard]] bool was_enlarged() const {
+    return std::ranges::count(scene_.exchange.repairs, trace::Repair::Kind::reasoning_restored, &trace::Repair::kind) >
+           0;
+  }
+
+  [[nodiscard]] static Finding too_large_with_reasoning() {
+    Finding finding =
+        error(Code::context_limit, Boundary::request,
+              "The server refused the request for its size, which includes reasoning that --fix restored.");
+    finding.own_next = "Send the same request without --fix.";
+    return finding;
   }
 
   [[nodiscard]] Finding by_words_alone() const {
@@ -200,7 +230,6 @@ class Explanation {
     } else if (defect.kind == Kind::result_misplaced) {
       finding = error(Code::result_misplaced, Boundary::history,
                       "The server refused the request because a message stands between a call and its result.");
-      finding.mendable_with(kFix, history_[defect.entry + 1]->role != Role::assistant);
     } else if (defect.kind == Kind::result_missing) {
       finding = error(Code::result_missing, Boundary::history,
                       "The server refused the request because a call has no result.");
@@ -208,6 +237,7 @@ class Explanation {
         finding.boundaries = {Boundary::harness, Boundary::history};
       finding.is_consequence = follows_unfit_call();
     }
+    finding.mendable_with(kFix, defect.kind != Kind::id_repeated && !scene_.request.continues_on_server);
     return finding.show("call id", defect.call_id)
         .show(fmt::format("order from index {}", history_[defect.entry].first_item),
               order_of_roles(scene_.request, defect.entry));

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "servers/refusal.hpp"
-
 namespace tooltrace::gateway {
 namespace {
 
@@ -18,15 +16,20 @@ servers::Identity Acquaintance::identity() const {
   return identity_;
 }
 
-repair::ServerHabits Acquaintance::habits() const {
+repair::ServerHabits Acquaintance::habits(std::string_view model, bool has_refused) {
   const std::scoped_lock lock(mutex_);
-  const servers::Profile* const profile = servers::find_profile(identity_.server);
-  repair::ServerHabits habits{servers::field_read_by(identity_),
-                              has_demanded_reasoning_ || (profile != nullptr && profile->demands_reasoning),
-                              has_demanded_reasoning_};
-  if (!habits.field) habits.field = has_demanded_reasoning_ ? ReasoningField::reasoning_content : answered_in_;
+  const Model* const found = answers_by_model_.find(hash(model));
+  const Model seen = found != nullptr ? *found : Model{};
+  servers::Identity identity = is_given_ ? identity_ : seen.identity;
+  if (identity.server == told_.server && identity.version.empty()) identity = told_;
+  if (identity.server.empty() && (!seen.answered_in || !servers::is_known_to_ignore(told_, *seen.answered_in)))
+    identity = told_;
+  const servers::Profile* const profile = servers::find_profile(identity.server);
+  repair::ServerHabits habits{servers::field_read_by(identity),
+                              has_refused || (profile != nullptr && profile->demands_reasoning), has_refused};
+  if (!habits.field) habits.field = has_refused ? ReasoningField::reasoning_content : seen.answered_in;
   if (profile != nullptr) habits.item_field = profile->reads_of_item;
-  habits.alias = servers::alias_read_by(identity_);
+  habits.alias = servers::alias_read_by(identity);
   return habits;
 }
 
@@ -55,6 +58,7 @@ void Acquaintance::introduce(const std::optional<servers::Identity>& told, bool 
   const std::scoped_lock lock(mutex_);
   if (!told) return;
   adopt(*told);
+  told_ = *told;
   adds_bos_ = adds_bos;
   models_ = std::move(models);
   is_introduced_ = true;
@@ -64,28 +68,39 @@ void Acquaintance::adopt(const servers::Identity& seen) {
   if (seen.server == identity_.server) {
     if (!seen.version.empty()) identity_.version = seen.version;
   } else if (!seen.server.empty() && !is_given_) {
-    if (!identity_.server.empty()) has_demanded_reasoning_ = false;
     identity_ = seen;
   }
 }
 
-std::optional<trace::Note> Acquaintance::learn_from(const Record& record) {
-  if (!record.reading || !record.exchange.status) return std::nullopt;
+void Acquaintance::learn_from_answer(const Record& record) {
   const trace::Exchange& exchange = record.exchange;
   const Answer& answer = record.reading->answer;
   const Reasoning& reasoning = answer.message.reasoning;
-  const std::scoped_lock lock(mutex_);
-  // It serves this client and still refuses our questions, so asking again would only hold requests up.
-  if (exchange.was_accepted() && ++answers_ >= 2) is_introduced_ = true;
+  const Hash key = hash(record.reading->request.model);
+  Model* const known = answers_by_model_.find(key);
+  Model& model = known != nullptr ? *known : answers_by_model_.put(key, {});
   if (record.reading->request.protocol == Protocol::chat && !reasoning.text.empty()) {
-    if (std::exchange(answered_in_, reasoning.fullest_field()) != reasoning.fullest_field()) next_look_ = {};
+    if (std::exchange(model.answered_in, reasoning.fullest_field()) != reasoning.fullest_field()) model.next_look = {};
   }
-  if (answer.error && servers::classify_refusal(*exchange.status, *answer.error) == servers::Refusal::reasoning_missing)
-    has_demanded_reasoning_ = true;
   // An answer that has its prompt already was written by --native, and says nothing of the server.
-  if (const auto now = net::Clock::now(); now >= next_look_ && exchange.was_accepted() && !exchange.prompt) {
-    next_look_ = now + kLookInterval;
-    adopt(servers::identify_by_answer(exchange.response_headers, exchange.answer, answer.streamed));
+  const auto now = net::Clock::now();
+  if (now < model.next_look || exchange.prompt) return;
+  model.next_look = now + kLookInterval;
+  const servers::Identity seen =
+      servers::identify_by_answer(exchange.response_headers, exchange.answer, answer.streamed);
+  adopt(seen);
+  if (seen.server.empty()) return;
+  if (seen.server != model.identity.server || !seen.version.empty()) model.identity = seen;
+  if (seen.server != told_.server) told_ = {};
+}
+
+std::optional<trace::Note> Acquaintance::learn_from(const Record& record) {
+  if (!record.reading || !record.exchange.status) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  if (record.exchange.was_accepted()) {
+    // It serves this client and still refuses our questions, so asking again would only hold requests up.
+    if (++answers_ >= 2) is_introduced_ = true;
+    learn_from_answer(record);
   }
   if (identity_ == recorded_) return std::nullopt;
   recorded_ = identity_;

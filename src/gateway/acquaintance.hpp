@@ -12,6 +12,7 @@
 #include "repair/request_repairer.hpp"
 #include "servers/fingerprint.hpp"
 #include "serving/engine.hpp"
+#include "support/cache.hpp"
 
 namespace tooltrace::gateway {
 
@@ -21,7 +22,9 @@ class Acquaintance {
   explicit Acquaintance(std::string given) : identity_{std::move(given)}, is_given_(!identity_.server.empty()) {}
 
   [[nodiscard]] servers::Identity identity() const;
-  [[nodiscard]] repair::ServerHabits habits() const;
+  /// A router may have another server behind each model, so nothing that one model's answers show holds for another.
+  /// `has_refused` says that the model has refused a request for missing reasoning.
+  [[nodiscard]] repair::ServerHabits habits(std::string_view model, bool has_refused);
   [[nodiscard]] serving::Engine engine(std::string_view model) const;
   /// Whether its information routes are still to be asked.
   [[nodiscard]] bool wants_introduction() const;
@@ -34,7 +37,17 @@ class Acquaintance {
   std::optional<trace::Note> learn_from(const Record& record);
 
  private:
+  /// What one model's answers have shown.
+  struct Model {
+    servers::Identity identity;
+    std::optional<ReasoningField> answered_in;
+    net::Clock::time_point next_look;
+  };
+
+  static constexpr std::size_t kModelBudget = std::size_t{1} << 20U;
+
   void adopt(const servers::Identity& seen);
+  void learn_from_answer(const Record& record);
 
   mutable std::mutex mutex_;
   servers::Identity identity_;
@@ -44,10 +57,9 @@ class Acquaintance {
   bool adds_bos_ = false;
   std::vector<servers::ServedModel> models_;
   servers::Identity recorded_;
-  net::Clock::time_point next_look_;
-  std::optional<ReasoningField> answered_in_;
-  /// It has refused a request for lack of reasoning, whatever it seems to be.
-  bool has_demanded_reasoning_ = false;
+  /// What its information routes told, until an answer contradicts that.
+  servers::Identity told_;
+  Cache<Hash, Model> answers_by_model_{kModelBudget};
 };
 
 }  // namespace tooltrace::gateway

@@ -45,9 +45,12 @@ class CaptureLeg final : public Leg {
         method_(capture::method_for(server_, record().reading->request)),
         means_(worker.means_with(record().exchange.request_headers)) {
     if (state_.is_refused(method_)) return;
-    const std::vector<protocol::Piece>& pieces =
-        record().exchange.forwarded_request ? record().forwarded_pieces : record().cut.pieces;
-    addition_ = capture::add_members(method_, Leg::target().body, record().cut, pieces, worker.core().seed);
+    // Repairs move the request's members.
+    std::optional<protocol::Cut> repaired;
+    if (const auto& body = record().exchange.forwarded_request; body && method_ != Method::none)
+      repaired = worker.reader().cut(record().reading->request.protocol, *body);
+    const protocol::Cut& cut = repaired ? *repaired : record().cut;
+    addition_ = capture::add_members(method_, Leg::target().body, cut, cut.pieces, worker.core().seed);
   }
 
   Target target() override {

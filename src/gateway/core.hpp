@@ -8,6 +8,7 @@
 #include "gateway/acquaintance.hpp"
 #include "gateway/guard.hpp"
 #include "gateway/options.hpp"
+#include "gateway/plan_memory.hpp"
 #include "gateway/recorder.hpp"
 #include "gateway/upstream.hpp"
 
@@ -37,6 +38,7 @@ struct Core {
   Upstream upstream;
   Guard guard;
   Acquaintance acquaintance;
+  PlanMemory plans;
   CaptureState capture;
   Log log;
   Metrics metrics;

@@ -57,6 +57,7 @@ std::optional<store::EntryId> Journal::find_conversation(const trace::Exchange& 
   turns_.refresh();
   std::vector<store::IndexedTurn> found = in_doubt ? std::vector<store::IndexedTurn>() : turns_.after_same_history(key);
   if (found.empty() && turn->has_distinctive_ids()) found = turns_.with_same_ids(key);
+  std::erase_if(found, std::mem_fn(&store::IndexedTurn::is_lost));
   const auto best = std::ranges::max_element(
       found, {}, [&](const store::IndexedTurn& each) { return std::pair(each.key.call_ids == key.call_ids, each.id); });
   return best == found.end() ? std::nullopt : std::optional(best->conversation);

@@ -28,14 +28,4 @@ void Mender::recall(const std::string& caller, const Request& request, std::func
   });
 }
 
-void Mender::mend(Record& record, const KnownTurns& known) {
-  trace::Exchange& exchange = record.exchange;
-  repair::RepairedRequest repaired =
-      repairer_.repair(exchange.request, record.cut, record.reading->request, known,
-                       core_.options.native ? repair::ServerHabits{} : core_.acquaintance.habits());
-  exchange.forwarded_request = std::move(repaired.body);
-  exchange.repairs = std::move(repaired.repairs);
-  record.forwarded_pieces = std::move(repaired.pieces);
-}
-
 }  // namespace tooltrace::gateway

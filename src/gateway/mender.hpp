@@ -22,7 +22,7 @@ class Mender {
 
   /// Looks up the turns of a call to a model. With a store across the network, `next` runs later.
   void recall(const std::string& caller, const Request& request, std::function<void(const KnownTurns&)> next);
-  void mend(Record& record, const KnownTurns& known);
+  repair::RequestRepairer& repairer() { return repairer_; }
 
  private:
   KnownTurns look_up(std::string_view caller, const Request& request);

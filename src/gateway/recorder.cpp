@@ -19,6 +19,7 @@ namespace {
 constexpr std::chrono::milliseconds kLockWait{2000};
 constexpr std::chrono::milliseconds kRetryPause{50};
 constexpr std::size_t kMostBytesHeldBack = std::size_t{256} << 20U;
+constexpr std::size_t kMostLostTurns = 200'000;
 constexpr std::chrono::seconds kQuietTime{1};
 constexpr std::chrono::seconds kComplaintInterval{10};
 
@@ -155,7 +156,9 @@ void Recorder::write(std::vector<Job>& jobs) {
     }
     findings_.clear();
   }
+  store::TurnIndex::file_lost(store_, lost_turns_);
   journal_.writer().commit();
+  lost_turns_.clear();
   is_tidy_ = false;
   const auto late = static_cast<std::size_t>(std::ranges::count_if(jobs, is_late));
   metrics_.recorded += count_exchanges(jobs);
@@ -188,7 +191,10 @@ void Recorder::catch_up() {
 void Recorder::give_up(std::vector<Job>& jobs, std::string_view cause) {
   // Their ids will be given again, so a later amendment must find no row.
   for (const Job& job : jobs) {
-    if (job.record) job.record->receipt = {};
+    if (!job.record) continue;
+    job.record->receipt = {};
+    const std::optional<store::TurnKey>& key = job.record->packed.key;
+    if (key && lost_turns_.size() < kMostLostTurns) lost_turns_.push_back(*key);
   }
   const bool is_new_gap = gap_ == 0;
   gap_ += count_exchanges(jobs);

@@ -78,6 +78,8 @@ class Recorder {
 
   /// From a batch that failed, for the next one.
   std::vector<Job> environments_due_;
+  /// Of the exchanges that were given up since the last commit.
+  std::vector<store::TurnKey> lost_turns_;
   bool is_tidy_ = true;
   /// The exchanges that this outage has lost, and those that it has delayed.
   std::size_t gap_ = 0;

@@ -4,8 +4,10 @@
 
 #include <utility>
 
+#include "gateway/early_error.hpp"
 #include "gateway/forwarding.hpp"
 #include "gateway/refusal.hpp"
+#include "gateway/request_encoding.hpp"
 #include "json/outline.hpp"
 #include "support/number.hpp"
 
@@ -24,12 +26,18 @@ constexpr std::size_t kLargestEvent = std::size_t{16} << 20U;
 /// How long the end of the body may lag behind a stream's last event before the exchange is recorded without it.
 constexpr std::chrono::milliseconds kGrace{20};
 constexpr std::chrono::milliseconds kLongestWaitForSlot{300};
+/// An error behind a 200 comes at once. A slow answer's head must not wait, or its client may time out.
+constexpr std::chrono::seconds kLongestWaitForStart{1};
 
 Micros since(net::Clock::time_point start) { return std::chrono::duration_cast<Micros>(net::Clock::now() - start); }
 
 std::optional<std::size_t> content_length(const Headers& headers) {
   return header(headers, "transfer-encoding").empty() ? parse_number<std::size_t>(header(headers, "content-length"))
                                                       : std::nullopt;
+}
+
+bool was_answered(const trace::Exchange& exchange, const Answer& answer) {
+  return exchange.was_accepted() && (answer.has_output() || answer.is_complete());
 }
 
 }  // namespace
@@ -56,6 +64,11 @@ void Relay::start(net::Request request) {
     replace_credentials(exchange.request_headers, options.api_key.value_or(credential),
                         contains(request.path(), "/messages"));
   }
+  if ((protocol_ || is_native_) && !decompress()) {
+    reply_->send(refuse(worker_.core(), request.path(), 413,
+                        "the request is larger than the limit of 64 MiB when it is decompressed"));
+    return;
+  }
   record_->cut = worker_.reader().cut(protocol_, exchange.request);
   if (protocol_) record_->reading = {worker_.reader().read(*protocol_, exchange.request, record_->cut)};
 
@@ -74,6 +87,18 @@ void Relay::start(net::Request request) {
   }
 }
 
+bool Relay::decompress() {
+  trace::Exchange& exchange = record_->exchange;
+  const std::string_view encoding = header(exchange.request_headers, "content-encoding");
+  if (encoding.empty()) return true;
+  Decompressed plain = decompress_request(encoding, exchange.request, net::kLargestRequestBody);
+  if (plain.outcome != Decompressed::Outcome::whole) return plain.outcome == Decompressed::Outcome::unreadable;
+  compressed_ = std::exchange(exchange.request, std::move(plain.body));
+  compressed_headers_ = exchange.request_headers;
+  std::erase_if(exchange.request_headers, [](const Header& field) { return field.name == "content-encoding"; });
+  return true;
+}
+
 void Relay::prepare() {
   if (has_ended_) return;
   const Core& core = worker_.core();
@@ -90,7 +115,7 @@ void Relay::prepare() {
   mender->recall(record_->exchange.caller, record_->reading->request,
                  [self = shared_from_this(), mender](const Mender::KnownTurns& known) {
                    if (self->has_ended_) return;
-                   mender->mend(*self->record_, known);
+                   self->attempts_.emplace(self->worker_.core(), mender->repairer(), *self->record_, known);
                    self->open_leg();
                  });
 }
@@ -113,8 +138,35 @@ void Relay::open_leg() {
 void Relay::send() {
   const Leg::Target target = leg_->target();
   const trace::Exchange& exchange = record_->exchange;
-  transfer_ = worker_.client().send({exchange.method, target.url, exchange.request_headers, target.body}, incoming_,
-                                    [this] { on_progress(); });
+  const bool goes_compressed = !compressed_.empty() && target.body.data() == exchange.request.data();
+  transfer_ = worker_.client().send(
+      {exchange.method, target.url, goes_compressed ? compressed_headers_ : exchange.request_headers,
+       goes_compressed ? compressed_ : target.body},
+      incoming_, [this] { on_progress(); });
+}
+
+bool Relay::holds_for_another_attempt() {
+  if (!attempts_ || attempts_->is_last() || !protocol_ || path_ || !incoming_.status) return false;
+  const bool has_failed = incoming_.status >= 400;
+  // A 200 for a request that went as it came is relayed at once.
+  if (!has_failed && (!record_->exchange.forwarded_request || has_waited_for_start_)) return false;
+  const AnswerStart start = read_answer_start(*protocol_, incoming_);
+  if (start.is_undecided) {
+    if (!has_failed && !start_timer_)
+      start_timer_.emplace(worker_.loop(), [this] { stop_waiting_for_start(); }).expire_after(kLongestWaitForStart);
+    return true;
+  }
+  if (!start.error || !attempts_->try_another(*start.error)) return false;
+  transfer_ = {};
+  incoming_ = {};
+  start_timer_.reset();
+  open_leg();
+  return true;
+}
+
+void Relay::stop_waiting_for_start() {
+  has_waited_for_start_ = true;
+  if (!path_ && incoming_.status) on_progress();
 }
 
 bool Relay::may_quote_our_key() const {
@@ -170,6 +222,7 @@ void Relay::on_progress() {
     send();
     return;
   }
+  if (holds_for_another_attempt()) return;
   if (leg_->is_over()) {
     transfer_ = {};
     incoming_.state = State::complete;
@@ -202,6 +255,8 @@ void Relay::complete(const std::shared_ptr<Record>& record, Ended ended) {
   exchange.error = incoming_.error;
   if (path_) path_->fill(*record, has_ended_);
   if (leg_) leg_->annotate(exchange);
+  if (attempts_ && record->reading && was_answered(exchange, record->reading->answer)) attempts_->remember();
+  attempts_.reset();
   const bool was_masked =
       trace::remove_credentials(exchange, record->reading ? &record->reading->answer : nullptr, secrets_);
   if (protocol_ && was_masked) record->reading->answer = trace::read_answer(*protocol_, exchange, exchange.answer);
@@ -233,6 +288,7 @@ void Relay::end(Ended ended) {
   has_ended_ = true;
   transfer_ = {};
   timer_.reset();
+  start_timer_.reset();
   // A stage words its own failure for a client that is still there, and would make one up for a client that has left.
   if (path_ && ended != Ended::client_closed) path_->finish();
   if (path_) last_bytes_ = path_->take_outgoing();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "gateway/answer_path.hpp"
+#include "gateway/attempts.hpp"
 #include "gateway/leg.hpp"
 #include "gateway/worker.hpp"
 #include "net/http.hpp"
@@ -26,11 +27,16 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   void on_client_closed() override;
 
  private:
+  /// Gives false if the body is too large.
+  bool decompress();
   void prepare();
   void open_leg();
   void cut_endless_event();
   void send();
   void on_progress();
+  /// Gives whether the answer is kept from the client: until it is known to be no refusal, or for another attempt.
+  bool holds_for_another_attempt();
+  void stop_waiting_for_start();
   [[nodiscard]] bool may_quote_our_key() const;
   void begin_answer();
   void take_new_bytes();
@@ -50,6 +56,14 @@ class Relay final : public net::Reply::Listener, public std::enable_shared_from_
   std::optional<Micros> first_byte_;
   /// No event of the upstream's stream is known to end after this.
   std::size_t event_begin_ = 0;
+  /// The request as it came, if that was compressed. It goes on so unless it is changed.
+  std::string compressed_;
+  Headers compressed_headers_;
+  /// Set with `--fix`, until the record is handed over.
+  std::optional<Attempts> attempts_;
+  /// Ends the wait for an error behind a 200.
+  std::optional<net::Timer> start_timer_;
+  bool has_waited_for_start_ = false;
   std::unique_ptr<Leg> leg_;
   net::Incoming incoming_;
   net::Transfer transfer_;

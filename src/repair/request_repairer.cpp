@@ -5,6 +5,7 @@
 
 #include "protocol/editor.hpp"
 #include "repair/structure.hpp"
+#include "repair/stuck_history.hpp"
 #include "servers/profile.hpp"
 
 namespace tooltrace::repair {
@@ -51,18 +52,17 @@ class RequestRepairer::Pass {
   Pass(RequestRepairer& owner, std::string_view body, const protocol::Cut& cut, const Request& request)
       : owner_(owner), body_(body), cut_(cut), request_(request), edits_(cut.pieces.size()) {}
 
-  void mend_turns(const KnownTurns& known, const ServerHabits& habits) {
+  void mend_turns(const KnownTurns& known, const ServerHabits& habits, Plan::Reach reach) {
+    if (request_.protocol == Protocol::messages && request_.thinking == false) return;
     const ReasoningField field = choose_field(request_, known, habits);
     const bool follows_hosted_rule = habits.demands_reasoning && !habits.has_refused;
     const bool may_think =
         request_.thinking.value_or(!follows_hosted_rule || servers::hosted_thinks_by_default(request_.model));
     const std::size_t first_demanded = follows_hosted_rule ? after_last_user_message() : 0;
+    const std::size_t first_restored = first_within(reach);
     for (std::size_t index = 0; index < request_.history.size(); ++index) {
       const HistoryEntry& entry = request_.history[index];
-      if (entry->has_text_before_results) mend_block_order(entry);
-      if (entry->role != Role::assistant || entry->fingerprint.parts.empty()) continue;
-      // A last turn without calls is one that the model is to continue.
-      if (index + 1 == request_.history.size() && entry->calls.empty() && !entry->reasoning.is_present()) continue;
+      if (!takes_reasoning(index, habits) || is_switched_off(known[index].get(), habits)) continue;
       const bool matters = may_think && (!entry->calls.empty() || !request_.tools->empty());
       const auto is_exempt = [](const Call& call) { return servers::is_exempt_from_reasoning(call.id); };
       const Reasoning& sent = entry->reasoning;
@@ -70,8 +70,16 @@ class RequestRepairer::Pass {
       const Wants wants{is_under_alias ? sent.field : field, habits.demands_reasoning && matters &&
                                                                  index >= first_demanded &&
                                                                  std::ranges::none_of(entry->calls, is_exempt)};
-      mend_turn(entry, known[index].get(), wants, matters);
+      const bool is_restored = index >= first_restored;
+      mend_turn(entry, is_restored ? known[index].get() : nullptr, wants, matters && is_restored);
     }
+  }
+
+  void mend_order() {
+    for (const HistoryEntry& entry : request_.history) {
+      if (entry->has_text_before_results) mend_block_order(entry);
+    }
+    moves_ = find_strays(request_);
   }
 
   void mend_tools() {
@@ -86,16 +94,15 @@ class RequestRepairer::Pass {
   RepairedRequest finish() {
     std::vector<std::size_t> order(cut_.pieces.size());
     std::iota(order.begin(), order.end(), 0);
-    const std::vector<Move> moves = find_strays(request_);
     const auto items = order.begin() + static_cast<std::ptrdiff_t>(cut_.first_item_piece);
-    for (const Move& move : moves) {
+    for (const Move& move : moves_) {
       const auto last = items + static_cast<std::ptrdiff_t>(move.after) + 1;
       const auto stray =
           std::find(std::make_reverse_iterator(last), order.rend(), cut_.first_item_piece + move.item).base() - 1;
       std::rotate(stray, stray + 1, last);
       trace::count_repair(result_.repairs, Kind::results_reordered);
     }
-    if (!is_edited_ && moves.empty()) return std::move(result_);
+    if (!is_edited_ && moves_.empty()) return std::move(result_);
     std::string& body = result_.body.emplace();
     body.reserve(body_.size() + added_bytes_);
     result_.pieces.reserve(order.size());
@@ -109,6 +116,25 @@ class RequestRepairer::Pass {
   }
 
  private:
+  [[nodiscard]] bool takes_reasoning(std::size_t index, const ServerHabits& habits) const {
+    const Message& turn = *request_.history[index];
+    if (turn.role != Role::assistant) return false;
+    if (turn.fingerprint.parts.empty() && (!habits.has_refused || !turn.foreign_content.empty())) return false;
+    // A last turn without calls is one that the model is to continue.
+    return index + 1 < request_.history.size() || !turn.calls.empty() || turn.reasoning.is_present();
+  }
+
+  /// A Messages client that had to ask for thinking switches it off by no longer asking.
+  [[nodiscard]] bool is_switched_off(const KnownTurn* turn, const ServerHabits& habits) const {
+    return request_.protocol == Protocol::messages && !request_.thinking && turn != nullptr && turn->was_asked_for &&
+           !habits.demands_reasoning;
+  }
+
+  [[nodiscard]] std::size_t first_within(Plan::Reach reach) const {
+    if (reach == Plan::Reach::all_turns) return 0;
+    return reach == Plan::Reach::open_turns ? after_last_user_message() : request_.history.size();
+  }
+
   /// Whether hosted DeepSeek takes it for the user's words. Results are not, though Messages has them in such a
   /// message.
   [[nodiscard]] bool is_users(const HistoryEntry& entry) const {
@@ -162,9 +188,11 @@ class RequestRepairer::Pass {
   void mend_turn(const HistoryEntry& entry, const KnownTurn* known, const Wants& wants, bool matters) {
     const Hash flags = (static_cast<Hash>(wants.field) * 4) + (wants.demands_reasoning ? 2 : 0) + (matters ? 1 : 0);
     apply(entry, mix(flags, known != nullptr ? static_cast<Hash>(known->id) : 0), [&](std::string_view item) {
-      const Restoration restoration = restore(*entry, known != nullptr ? &known->reasoning : nullptr, wants);
+      const Reasoning* const original = known != nullptr ? &known->reasoning : nullptr;
+      const Restoration restoration = restore(*entry, original, wants);
       if (!restoration.reasoning) return Edit{.kind = matters ? restoration.kind : std::nullopt};
       const json::Document document(item);
+      if (has_second_text(document.root(), entry->reasoning, original)) return Edit{};
       return Edit{
           .bytes = protocol::editor_of(request_.protocol).with_reasoning(document.root(), *restoration.reasoning),
           .kind = restoration.kind};
@@ -177,6 +205,7 @@ class RequestRepairer::Pass {
   const Request& request_;
   /// For each piece, null if it stays.
   std::vector<std::shared_ptr<const Edit>> edits_;
+  std::vector<Move> moves_;
   std::size_t added_bytes_ = 0;
   bool is_edited_ = false;
   RepairedRequest result_;
@@ -185,11 +214,21 @@ class RequestRepairer::Pass {
 RequestRepairer::RequestRepairer(Hash seed) : seed_(seed), edits_(kEditBudget) {}
 
 RepairedRequest RequestRepairer::repair(std::string_view body, const protocol::Cut& cut, const Request& request,
-                                        const KnownTurns& known, const ServerHabits& habits) {
+                                        const KnownTurns& known, const ServerHabits& habits, const Plan& plan) {
   Pass pass(*this, body, cut, request);
-  pass.mend_turns(known, habits);
-  pass.mend_tools();
-  return pass.finish();
+  if (plan.edits_reasoning) pass.mend_turns(known, habits, plan.reach);
+  if (plan.tidies) {
+    pass.mend_order();
+    pass.mend_tools();
+  }
+  RepairedRequest repaired = pass.finish();
+  if (plan.mends == Mends{}) return repaired;
+  if (std::optional<std::string> mended =
+          mend_stuck_history(repaired.body ? *repaired.body : body, request, plan.mends, repaired.repairs)) {
+    repaired.pieces = protocol::cut_request(request.protocol, *mended, seed_).pieces;
+    repaired.body = std::move(mended);
+  }
+  return repaired;
 }
 
 }  // namespace tooltrace::repair

@@ -9,6 +9,7 @@
 
 #include "conversation/request.hpp"
 #include "protocol/cut.hpp"
+#include "repair/plan.hpp"
 #include "repair/restoration.hpp"
 #include "support/cache.hpp"
 #include "trace/line.hpp"
@@ -42,7 +43,7 @@ class RequestRepairer {
 
   /// `known` has an entry for each of the request's history, null where the turn is not known.
   RepairedRequest repair(std::string_view body, const protocol::Cut& cut, const Request& request,
-                         const std::vector<KnownTurnPtr>& known, const ServerHabits& habits);
+                         const std::vector<KnownTurnPtr>& known, const ServerHabits& habits, const Plan& plan = {});
 
  private:
   /// A piece in its mended form.

@@ -1,6 +1,7 @@
 #include "repair/restoration.hpp"
 
 #include "json/value.hpp"
+#include "repair/lost_reasoning.hpp"
 #include "support/text.hpp"
 
 namespace tooltrace::repair {
@@ -8,19 +9,11 @@ namespace {
 
 using Kind = trace::Repair::Kind;
 
-/// Other text up to this long, or in brackets, is a placeholder. Longer text is the client's own, and stays.
-constexpr std::size_t kLongestPlaceholder = 120;
-
 bool was_lost(const Reasoning& sent, const Reasoning& original) {
   if (!original.is_present() || original.is_withheld) return false;
   if (!sent.is_present()) return true;
-  const std::string_view copy = trim(sent.text);
-  const std::string_view whole = trim(original.text);
-  if (copy == whole) return false;
-  if ((copy.starts_with('[') && copy.ends_with(']')) || (copy.starts_with('(') && copy.ends_with(')'))) return true;
-  // A fragment may end in a note that it was cut.
-  return copy.size() <= kLongestPlaceholder ||
-         (copy.size() < whole.size() && contains(whole, copy.substr(0, copy.size() / 2)));
+  return trim(sent.text) != trim(original.text) && !is_blank(original.text) &&
+         (is_placeholder(sent.text) || is_cut_copy(sent.text, original.text));
 }
 
 bool details_hold_text(const Reasoning& reasoning) {
@@ -52,7 +45,9 @@ Restoration restore(const Message& turn, const Reasoning* original, const Wants&
     // An empty string under the other name does no harm.
     if (sent.field == wants.field && sent.under_both_names && !sent.is_doubled) return {};
     result = {sent, Kind::reasoning_converted};
-    if (original != nullptr && sent.details.empty()) result.reasoning->details = original->details;
+    // The details repeat the text, so they would undo what the client changed in it.
+    if (original != nullptr && sent.details.empty() && trim(sent.text) == trim(original->text))
+      result.reasoning->details = original->details;
   } else if (wants.demands_reasoning) {
     result = {Reasoning{.presence = Presence::present}, Kind::reasoning_unknown};
   } else {
@@ -65,6 +60,21 @@ Restoration restore(const Message& turn, const Reasoning* original, const Wants&
   // Details that are encrypted do not stand in for the text beside them.
   const bool needs_both = !sent.details.empty() && result.kind == Kind::reasoning_converted && !details_hold_text(sent);
   return needs_both ? Restoration{} : result;
+}
+
+bool has_second_text(json::Value item, const Reasoning& sent, const Reasoning* original) {
+  const std::string_view kept = original != nullptr && was_lost(sent, *original) ? original->text : sent.text;
+  const auto is_other = [kept](std::string_view text) {
+    return trim(text) != trim(kept) && !is_placeholder(text) && !is_cut_copy(text, kept);
+  };
+  std::string details;
+  for (const json::Value detail : item["reasoning_details"].items()) detail["text"].append_to(details);
+  if (is_other(item["reasoning"].string()) || is_other(details)) return true;
+  // Where the summary was the reasoning itself, another summary is the client's edit of it.
+  if (original == nullptr || original->field != ReasoningField::encrypted_content) return false;
+  std::string summary;
+  for (const json::Value part : item["summary"].items()) part["text"].append_to(summary);
+  return is_other(summary) || is_other(item["encrypted_content"].string());
 }
 
 }  // namespace tooltrace::repair

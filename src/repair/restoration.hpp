@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "conversation/message.hpp"
+#include "json/value.hpp"
 #include "trace/line.hpp"
 
 namespace tooltrace::repair {
@@ -23,5 +24,8 @@ struct Restoration {
 
 /// `original` is the turn's reasoning as the server gave it, or null if the turn is not known.
 Restoration restore(const Message& turn, const Reasoning* original, const Wants& wants);
+
+/// Whether the turn's first element holds text of the client's beside `sent`, which writing one field would lose.
+bool has_second_text(json::Value item, const Reasoning& sent, const Reasoning* original);
 
 }  // namespace tooltrace::repair

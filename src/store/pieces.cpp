@@ -78,22 +78,36 @@ const std::string& Pieces::load(Reference reference) {
   return contents_.put(id, std::move(content), weight);
 }
 
-void Pieces::expand(std::string_view manifest, std::string& out, int depth) {
+void Pieces::expand(std::string_view manifest, std::vector<Reference>& out, int depth) {
   if (depth > kDeepestList) throw Error("the store is damaged: a list of pieces contains itself");
   for (const Reference reference : unpack_numbers(manifest)) {
     if (reference > 0) {
-      out += load(reference);
+      out.push_back(reference);
     } else {
       expand(load(reference), out, depth + 1);
     }
   }
 }
 
-std::string Pieces::get(std::string_view manifest) {
+std::string Pieces::join(const std::vector<Reference>& references) {
   std::string text;
-  expand(manifest, text, 0);
+  for (const Reference reference : references) text += load(reference);
   text.reserve(text.size() + json::kOutlinePadding);
   return text;
+}
+
+std::string Pieces::get(std::string_view manifest) {
+  std::vector<Reference> references;
+  expand(manifest, references, 0);
+  return join(references);
+}
+
+std::string Pieces::get_ends(std::string_view manifest, std::size_t count) {
+  std::vector<Reference> references;
+  expand(manifest, references, 0);
+  const auto kept = static_cast<std::ptrdiff_t>(count);
+  if (references.size() > 2 * count) references.erase(references.begin() + kept, references.end() - kept);
+  return join(references);
 }
 
 void Pieces::mark(std::string_view manifest, UsedPieces& used) {

@@ -43,6 +43,8 @@ class Pieces {
   /// Cuts `text` before each `separator`, or not at all.
   std::string put(std::string_view text, std::string_view separator = {});
   std::string get(std::string_view manifest);
+  /// The text without its middle: the first `count` pieces and the last `count`.
+  std::string get_ends(std::string_view manifest, std::size_t count);
 
   /// Adds the ids of all the pieces that a manifest needs.
   void mark(std::string_view manifest, UsedPieces& used);
@@ -57,7 +59,8 @@ class Pieces {
 
   Reference put_piece(std::string_view bytes, Digest key);
   const std::string& load(Reference reference);
-  void expand(std::string_view manifest, std::string& out, int depth);
+  void expand(std::string_view manifest, std::vector<Reference>& out, int depth);
+  std::string join(const std::vector<Reference>& references);
 
   Database& database_;
   Hash seed_;

@@ -81,6 +81,17 @@ std::vector<IndexedTurn> TurnIndex::later_in_conversation(const TurnKey& key, En
                  std::nullopt);
 }
 
+void TurnIndex::file_lost(Store& store, std::span<const TurnKey> keys) {
+  if (keys.empty()) return;
+  for (const TurnKey& key : keys) {
+    const EntryId id = -1 - column(mix(key.reasoning, key.call_ids) >> 2U);
+    store.database().run("INSERT INTO turns VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING", column(key.turn),
+                         column(key.context), column(key.call_ids), column(key.reasoning), id);
+  }
+  // As after a removal, every process must forget the turns that it has looked up.
+  store.database().run("UPDATE state SET removals = removals + 1");
+}
+
 void TurnIndex::file(Store& store, EntryId last_id, EntryId fewest) {
   if (last_id - store.state().filed < fewest) return;
   store.database().run(

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -34,6 +35,9 @@ struct IndexedTurn {
   TurnKey key;
   EntryId id = 0;
   EntryId conversation = 0;
+
+  /// A client got it, but its exchange is not in the store.
+  [[nodiscard]] bool is_lost() const { return id < 0; }
 };
 
 /// A turn with two sets of ids has a second row in `turns`. It has this for its context, so only its ids find it.
@@ -58,6 +62,10 @@ class TurnIndex {
 
   /// Files the keys that are waiting, if there are at least `fewest`. Call it inside a write transaction.
   static void file(Store& store, EntryId last_id, EntryId fewest);
+
+  /// Files the keys of turns whose exchanges could not be recorded, so that no twin passes for one of them. Call it
+  /// inside a write transaction.
+  static void file_lost(Store& store, std::span<const TurnKey> keys);
 
  private:
   [[nodiscard]] std::vector<IndexedTurn> collect(const Query& filed, std::optional<Hash> slot) const;

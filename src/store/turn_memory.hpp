@@ -1,5 +1,6 @@
 // Finds the reasoning that came with each turn of a history. A turn is looked for among those of the same caller, by
 // its text and calls, and repeats are settled by the history before it. If two turns still fit, it is neither.
+// A turn that another model gave is not known.
 #pragma once
 
 #include <memory>
@@ -25,13 +26,15 @@ class TurnMemory {
 
  private:
   struct Memo {
-    Hash call_ids;
+    Hash call_ids = 0;
+    Hash model = 0;
     KnownTurnPtr turn;
-    EntryId conversation;
+    EntryId conversation = 0;
   };
 
-  std::optional<IndexedTurn> choose(const TurnKey& key, const Message& turn, const Memo* anchor, bool record_has_gaps);
-  KnownTurnPtr load(EntryId id, const Message& turn);
+  std::vector<IndexedTurn> choose(const TurnKey& key, const Message& turn, const Memo* anchor, bool record_has_gaps);
+  KnownTurnPtr load(EntryId id, const Message& turn, std::string_view model);
+  Memo find(const TurnKey& key, const Message& turn, std::string_view model, const Memo* anchor, bool record_has_gaps);
 
   Store store_;
   TurnIndex index_;

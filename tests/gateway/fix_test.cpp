@@ -1,5 +1,6 @@
 // --fix and --recover-calls through the real program.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include "conversation/call_check.hpp"
 #include "json/string.hpp"
@@ -121,6 +122,55 @@ TEST(Fix, ATwinThatAppearsLaterStopsTheRestoring) {
   EXPECT_THAT(run({"diagnose", "--all", "--store", gateway.store()}).out, HasSubstr("knows of none"));
 }
 
+TEST(Fix, AnIdThatTheStoreHasNotSeenFindsATurnOnlyIfTheClientPlainlyRewroteIt) {
+  LabellingServer server([] { return call(); });
+  const Served gateway(server.url(), {"--fix"});
+  server.send(gateway, {user()}, "own");
+  const auto seen_with = [&](const std::string& id) {
+    return server.send(gateway, {user(), assistant({call(id)}, ""), result(id)}, "x").at(0);
+  };
+  for (const char* id : {"call_1", "call00kw66qNnNto11bSfJVIdlV5Oo", "call_00_kw66qNnN"})
+    EXPECT_EQ(seen_with(id), "own");
+  for (const char* id : {"call_00_Zt41pLmQa7Rc93XbHeUwK2Yd", "call_x7k2m9qa"}) EXPECT_EQ(seen_with(id), "-");
+}
+
+TEST(Fix, ASecondChoiceDoesNotGetTheFirstsReasoning) {
+  for (const std::string second_id : {"call_0", "call_1"}) {
+    FakeServer server(http_answer(R"({"choices":[{"index":0,"finish_reason":"tool_calls","message":)" +
+                                  assistant({call("call_0")}) + R"(},{"index":1,"message":)" +
+                                  assistant({call(second_id)}, R"(,"reasoning_content":"Other.")") + "}]}"));
+    const Served gateway(server.url(), {"--fix"});
+    ask(gateway.url(), http_post(kChatPath, request({user()}, R"(,"n":2)")));
+    const auto is_restored = [&](const std::string& id) {
+      ask(gateway.url(), http_post(kChatPath, request({user(), assistant({call(id)}, ""), result(id)})));
+      return contains(server.requests().back().body, "Look first.");
+    };
+    EXPECT_FALSE(is_restored(second_id));
+    EXPECT_EQ(is_restored("call_0"), second_id != "call_0");
+  }
+}
+
+TEST(Fix, ATurnThatCouldNotBeRecordedDoesNotGetItsTwinsReasoning) {
+  LabellingServer server;
+  Served gateway(server.url(), {"--fix"});
+  Texts history = {user()};
+  server.send(gateway, history, "twin");
+  const auto limit_file_size = [&](rlim_t bytes) {
+    const rlimit limit{bytes, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(gateway.pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  };
+  limit_file_size(4096);
+  server.send(gateway, history, "lost");
+  server.extend(history);
+  EXPECT_TRUE(eventually([&] { return gateway.metric("unrecorded_total") == 1; }));
+  limit_file_size(RLIM_INFINITY);
+  server.send(gateway, {user("Another task.")}, "x");
+  gateway.await_log("recording has resumed");
+  EXPECT_THAT(server.send(gateway, history, "x"), ElementsAre("-"));
+  const Served other(server.url(), {"--fix"}, {}, gateway.store());
+  EXPECT_THAT(server.send(other, history, "x"), ElementsAre("-"));
+}
+
 TEST(Fix, AnEditedHistoryIsFollowedOnlyWithProof) {
   for (const bool has_random_ids : {false, true}) {
     LabellingServer server([=] {
@@ -168,7 +218,6 @@ TEST(Fix, AServerThatAsksForAnotherFieldThanItAnswersInIsBelieved) {
   const Served gateway(server.url(), {"--fix"});
   const std::string second = http_post(kChatPath, request({user(), assistant({call()}, ""), result()}));
   EXPECT_EQ(ask(gateway.url(), http_post(kChatPath, request({user()}))).status(), 200);
-  EXPECT_EQ(ask(gateway.url(), second).status(), 400);
   EXPECT_EQ(ask(gateway.url(), second).status(), 200);
 }
 

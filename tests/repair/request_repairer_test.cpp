@@ -87,11 +87,29 @@ TEST(Restoring, EveryWayOfLosingReasoningIsUndoneExactly) {
 }
 
 TEST(Restoring, WhatTheClientKeptIsLeftAlone) {
-  for (const std::string& kept :
-       {std::string("Look first."), std::string("Look\\u0020first.\\n"), std::string(200, 'y')}) {
+  for (const std::string& kept : {std::string("Look first."), std::string("Look\\u0020first.\\n"),
+                                  std::string(200, 'y'), std::string("(1) look (done)"), std::string("Look ***.")}) {
     const std::string body = loop_with(R"(,"reasoning_content":")" + kept + "\"");
     EXPECT_EQ(mend(body, original(), kHosted), body);
   }
+}
+
+TEST(Restoring, NoOtherFieldUndoesOrDropsTheClientsText) {
+  const std::string masked = loop_with(R"(,"reasoning":"Look ***.")");
+  EXPECT_EQ(mend(masked, original("Look first.", R"([{"type":"reasoning.text","text":"Look first."}])"), kRouter),
+            masked);
+  const std::string two_texts = loop_with(R"(,"reasoning":"Mine.","reasoning_content":"Mine too.")");
+  EXPECT_EQ(mend(two_texts, original(), kHosted), two_texts);
+}
+
+TEST(Restoring, AMessagesRequestWithThinkingOffGetsNoBlock) {
+  const auto messages = [](const std::string& more) {
+    return R"({"messages":[{"role":"assistant","content":"A"},{"role":"user","content":"U"}])" + more + "}";
+  };
+  const std::string off = messages(R"(,"thinking":{"type":"disabled"})");
+  EXPECT_EQ(mend(off, original(), kHosted, Protocol::messages), off);
+  EXPECT_THAT(mend(messages(R"(,"thinking":{"type":"adaptive"})"), original(), {}, Protocol::messages),
+              testing::HasSubstr("Look first."));
 }
 
 TEST(Restoring, ExactlyOneFieldGoesOut) {

@@ -135,12 +135,46 @@ TEST_P(StoreTest, ALongConversationTakesLittleMoreThanItsLastRequest) {
             ((is_postgresql() ? 2 : 1) * allowed) + (4 * std::get<trace::Exchange>(lines.back()).request.size()));
 }
 
+TEST_P(StoreTest, ATurnIsKnownOnlyToItsModelWhereverALongRequestNamesThat) {
+  Texts messages;
+  for (int count = 0; count < 300; ++count) messages.push_back(user(std::to_string(count)));
+  std::string named_last = request(messages);
+  named_last.insert(named_last.size() - 1, R"(,"model":"other")");
+  add({round_trip(request(messages), answer(assistant({call()}))),
+       round_trip(named_last, answer(assistant({call("call_0a1b2c3d4e5f6789")})))});
+  const auto is_known = [this](std::string_view id, const std::string& model) {
+    Request asked =
+        protocol::RequestReader(1 << 20, 0).read(Protocol::chat, request({user(), assistant({call(id)}, "")}));
+    asked.model = model;
+    return TurnMemory(location()).recall("", asked).at(1) != nullptr;
+  };
+  EXPECT_TRUE(is_known(kCallId, "deepseek-v4-pro"));
+  EXPECT_FALSE(is_known(kCallId, "other"));
+  EXPECT_TRUE(is_known("call_0a1b2c3d4e5f6789", "other"));
+  EXPECT_FALSE(is_known("call_0a1b2c3d4e5f6789", "deepseek-v4-pro"));
+}
+
+TEST_P(StoreTest, ALostTurnKeepsItsTwinFromBeingRecalled) {
+  const std::string turn = assistant({call("call_0")});
+  add({round_trip(request({user()}), answer(turn))});
+  const Request asked = protocol::RequestReader(1 << 20, 0).read(Protocol::chat, request({user(), turn}));
+  TurnMemory memory(location());
+  EXPECT_NE(memory.recall("", asked).at(1), nullptr);
+  const TurnKey lost = TurnKey::of(hash(""), asked.history[1].before, *asked.history[1]);
+  Store store(location(), Store::IfMissing::fail);
+  Writer writer(store);
+  writer.begin();
+  TurnIndex::file_lost(store, std::vector{lost, lost});
+  writer.commit();
+  EXPECT_EQ(memory.recall("", asked).at(1), nullptr);
+}
+
 TEST_P(StoreTest, ATurnWithTwoIdsIsFoundByEitherAfterCompactionAndIsRemovedWhole) {
   constexpr std::string_view kStreamedId = "call_9f3b1c7e5a2d8064";
   const std::string thought = ollama_item("Look.") + ",";
   add({responses_trip(opening_request(), stream_of(thought + function_call(kStreamedId), thought + function_call()))});
   const auto recalled = [this](std::string_view id) {
-    const std::string body = R"({"input":[)" + user("A summary.") + "," + function_call(id) + "]}";
+    const std::string body = R"({"model":"m","input":[)" + user("A summary.") + "," + function_call(id) + "]}";
     const KnownTurnPtr turn =
         TurnMemory(location()).recall("", protocol::RequestReader(1 << 20, 0).read(Protocol::responses, body)).at(1);
     return turn ? turn->reasoning.text : "unknown";
