@@ -15,8 +15,9 @@ namespace {
 std::optional<std::uint32_t> take_number(std::string_view& text, std::size_t digits, int base) {
   std::uint32_t number = 0;
   if (digits == 0 || text.size() < digits) return std::nullopt;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + digits, number, base);
-  if (error != std::errc() || end != text.data() + digits) return std::nullopt;
+  const std::string_view field = text.substr(0, digits);
+  const auto [end, error] = std::from_chars(field.begin(), field.end(), number, base);
+  if (error != std::errc() || end != field.end()) return std::nullopt;
   text.remove_prefix(digits);
   return number;
 }

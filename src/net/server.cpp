@@ -80,6 +80,7 @@ class Server::Threads {
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): threads that cannot be stopped must end the program.
   ~Threads() {
     close();
     for (Worker& worker : workers_) {

@@ -21,7 +21,7 @@ encrypted end endpoint endpoints engine enginecore eos ephemeral error errors et
 exception exec execution exist exists expected expecting expert expired extra fail failed fails failure false fc features fetch
 field file filter files fingerprint flag flags finish flash fmt followed forbidden form format fp frequency function functions gateway
 gen generation gguf gpt gptq gpu grammar gzip harness head header headers helper high hit host html http https hybrid id ids
-image immediately include incomplete incorrect index information initialization input inputs inputvalidationerror
+image images immediately include incomplete incorrect index information initialization input inputs inputvalidationerror
 instructions insufficient int integer internal invalid invalidtoolinputerror invoke item items jinja js json keep key
 keyerror kv kwargs lang langchain launch language large latest len length level limit linux list litellm literal llama load
 loading logprobs long lost low macos match matched matches max maximum maxitems maxlength mcp medium memory message

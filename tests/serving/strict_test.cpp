@@ -47,14 +47,15 @@ std::string write_block(const std::string& parameters) {
 
 TEST(Strict, WhatIsNoCallStaysTextWhole) {
   const std::string sound = write_block(parameter("path", "a"));
+  const std::string twice = sound + "\n\n" + sound;
   for (const std::string& text : {
            "Never write " + sound + " in a file.",
            "Never write " + sound,
            "Never write this:\n" + sound,
            "  " + sound,
            sound + "\n\nDo you want me to?",
-           sound + "\n\n" + sound,
-           "As in " + sound + "\n\n" + sound,
+           twice,
+           "As in " + twice,
            sound.substr(0, sound.rfind('\n')),
            write_block(parameter("text", "An example:\n\n" + sound + "\nThe end.")),
            write_block(parameter("text", "An example:\n\n" + sound)),
