@@ -44,6 +44,7 @@ AnswerStart read_stream_start(std::string_view stream, bool is_open) {
     const json::Value data = document.parse(*event->data);
     if (auto error = error_behind_200(data["response"].is_object() ? data["response"] : data))
       return {.error = std::move(error)};
+    if (auto error = error_behind_200(data["choices"].at(0))) return {.error = std::move(error)};
     if (!data.is_object() || !is_before_output(data)) return {};
   }
   return {.is_undecided = is_open};
@@ -59,7 +60,8 @@ AnswerStart read_answer_start(Protocol protocol, const net::Incoming& answer) {
     return {.error = repair::ServerError(status, protocol::read_whole(protocol, answer.body, true).error.value_or(""))};
   }
   if (answer.body.size() > kLargestHeldStart) return {};
-  if (is_event_stream(answer.headers)) return read_stream_start(answer.body, is_open);
+  // Some servers label a plain JSON error as a stream.
+  if (is_event_stream(answer.headers) && !answer.body.starts_with('{')) return read_stream_start(answer.body, is_open);
   if (is_open) return {.is_undecided = true};
   if (!contains(answer.body, "\"error\"") || protocol::read_whole(protocol, answer.body).has_output()) return {};
   const json::Document document(answer.body);

@@ -32,7 +32,10 @@ std::string surviving(std::string_view text, Span wanted, std::span<const Span> 
 
 /// Only the first choice is followed, and an echo cannot be ruled out in a history that is not all there to read.
 bool admits_recovery(const Request& request) {
-  return request.may_call() && !request.wants_several_choices && !request.continues_on_server && !request.is_too_deep;
+  // An answer that continues the client's own text may stand in a quotation that this text opened.
+  const bool continues_text = !request.history.empty() && request.history.back()->role == Role::assistant;
+  return request.may_call() && !continues_text && !request.wants_several_choices && !request.continues_on_server &&
+         !request.is_too_deep;
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ struct Wording {
     std::string text = lower(given);
     replace_all(text, "…", "...");
     replace_all(text, "—", "-");
-    has_ellipsis = contains(text, "..");
+    // A longer row of dots is a mask.
+    has_ellipsis = contains(text, "..") && !contains(text, ".....");
     for (char& c : text) {
       if (is_space(c) || contains(".,:-_+/()[]<>{}", std::string_view(&c, 1))) c = ' ';
     }
@@ -92,8 +93,9 @@ bool is_cut_copy(std::string_view sent, std::string_view whole) {
   if (sent.size() >= kShortestInnerPart && contains(whole, sent)) return true;
   auto head = static_cast<std::size_t>(std::ranges::mismatch(sent, whole).in1 - sent.begin());
   while (head > 0 && is_inside_character(sent, head)) --head;
-  auto tail = static_cast<std::size_t>(std::mismatch(sent.rbegin(), sent.rend(), whole.rbegin(), whole.rend()).first -
-                                       sent.rbegin());
+  std::size_t tail = 0;
+  while (tail < std::min(sent.size(), whole.size()) && sent[sent.size() - 1 - tail] == whole[whole.size() - 1 - tail])
+    ++tail;
   while (tail > 0 && is_inside_character(sent, sent.size() - tail)) --tail;
   if (head == whole.size() || tail == whole.size()) return false;
   if (head > 0 && marks_a_cut(sent.substr(head))) return true;

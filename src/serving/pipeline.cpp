@@ -95,6 +95,7 @@ bool Pipeline::is_deliverable(const dsml::Block& block) const {
   };
   const std::string_view rest = trim(std::string_view(text_).substr(block.span.end));
   return !is_cut_ && (rest.empty() || rest == dsml::kEos) && !block.invokes.empty() &&
+         is_among(parsing_.only_tools, parsing_.tools->find(block.invokes[0].name)) &&
          std::ranges::all_of(block.invokes, is_own_call);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dsml/encoder.hpp"
+#include "dsml/quoted_tokens.hpp"
 #include "dsml/tokens.hpp"
 #include "json/write.hpp"
 #include "serving/preparation.hpp"
@@ -92,6 +93,10 @@ class Renderer {
     if (request_.tool_choice == ToolChoice::named && request_.tools->find(request_.chosen_tool) == nullptr) {
       return fmt::format("tool_choice names \"{}\", which is not among the tools", request_.chosen_tool);
     }
+    // The forced name is written into the prompt's own markup, where it cannot be split.
+    std::vector<std::size_t> splits;
+    dsml::find_token_splits(request_.chosen_tool, 0, splits);
+    if (!splits.empty()) return "tool_choice names a tool whose name spells a special token";
     const auto is_ours_to_call = [only = request_.only_tools()](const Tool& tool) {
       return !tool.is_built_in && is_among(only, &tool);
     };

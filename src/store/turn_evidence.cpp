@@ -57,8 +57,8 @@ std::optional<TurnSettings> settings_in(const std::string& request) {
 }  // namespace
 
 std::optional<TurnSettings> read_turn_settings(Pieces& pieces, std::string_view manifest) {
-  std::optional<TurnSettings> settings = settings_in(pieces.get_ends(manifest, kPiecesAtEachEnd));
-  return settings ? settings : settings_in(pieces.get(manifest));
+  if (auto settings = settings_in(pieces.get_ends(manifest, kPiecesAtEachEnd))) return settings;
+  return settings_in(pieces.get(manifest));
 }
 
 bool has_same_calls(const Message& original, const Message& copy) {

@@ -39,7 +39,7 @@ std::string responses_step(const Step& step) {
     return fmt::format(R"({{"type":"function_call_output","call_id":"{}"{}}})", step.id,
                        member_if_set("output", step.text));
   if (step.kind != Step::Kind::call) return messages_step(step);
-  const std::string made = fmt::format(
+  std::string made = fmt::format(
       R"({{"type":"function_call","call_id":"{}","name":"read","arguments":"{{\"path\": \"a.txt\"}}"}})", step.id);
   if (!step.reasoning) return made;
   return fmt::format(R"({{"type":"reasoning","summary":[],"content":[{{"type":"reasoning_text","text":"{}"}}]}},{})",

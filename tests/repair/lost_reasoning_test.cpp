@@ -26,7 +26,7 @@ TEST(LostReasoning, ACutCopyHasNothingButTheOriginalAndANoteOfTheCut) {
         "The key is 😀 – so I will read the file first.", "The key is sk-123 😀 – so I will read the [REDACTED]",
         "The key is sk-123 😀 – so I will read the ***",
         "The key is sk-123 😀 – so I will read the file first. Or not.", "The key is sk-123 😀 – so I will write.",
-        "read", "Other words... (truncated)"})
+        "read", "The key is .......", "Other words... (truncated)"})
     EXPECT_FALSE(is_cut_copy(text, kWhole)) << text;
 }
 

@@ -249,6 +249,7 @@ TEST(RecoveryConditions, TheRequestMustAskForOneAnswerAndShowItsHistory) {
   EXPECT_EQ(calls_for(request({user()}, R"(,"n":1,"previous_response_id":null)"), leak_of(invoke())), 1);
   EXPECT_EQ(calls_for(request({user()}, R"(,"n":2)"), leak_of(invoke())), 0);
   EXPECT_EQ(calls_for(request({user()}, R"(,"previous_response_id":"r1")"), leak_of(invoke())), 0);
+  EXPECT_EQ(calls_for(request({user(), say("assistant", "Never write")}), leak_of(invoke())), 0);
 }
 
 TEST(RecoveryConditions, UncheckedArgumentsAreNotRun) {
